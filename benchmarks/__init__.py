@@ -1,0 +1,1 @@
+"""functree beside its peers. Run `python -m benchmarks`."""

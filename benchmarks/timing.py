@@ -1,0 +1,34 @@
+"""Timing ours beside a peer's in one run, and printing the ratio."""
+
+import time
+from collections.abc import Callable
+
+
+def best_time(work: Callable[[], object], budget: float = 1.0) -> tuple[float, object]:
+    """The fastest of as many runs as fit in `budget` seconds (one at least), and the result."""
+    best, deadline = float("inf"), time.perf_counter() + budget
+    while True:
+        start = time.perf_counter()
+        result = work()
+        end = time.perf_counter()
+        best = min(best, end - start)
+        if end >= deadline:
+            return best, result
+
+
+def duration(seconds: float) -> str:
+    scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
+    return f"{seconds * scale:.3g} {unit}"
+
+
+def report(work: str, ours: float, peers: dict[str, float], target: float | None = None) -> float:
+    """Print a Markdown row that sets our time beside the fastest peer's, and return the ratio."""
+    ratio = min(peers.values()) / ours
+    shown = ", ".join(f"{name} {duration(seconds)}" for name, seconds in peers.items())
+    goal = "" if target is None else f"{target:g}x" + ("" if ratio >= target else " **missed**")
+    print(f"| {work} | {duration(ours)} | {shown} | {ratio:.1f}x | {goal} |", flush=True)
+    return ratio
+
+
+def heading(title: str) -> None:
+    print(f"\n### {title}\n\n| Work | functree | Peers | Ratio | Target |\n|---|---|---|---|---|")

@@ -1,0 +1,1 @@
+"""Models written as JSON, msgpack, Python, C and ONNX."""

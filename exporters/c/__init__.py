@@ -1,0 +1,1 @@
+"""Freestanding C99."""

@@ -1,0 +1,1 @@
+"""Questions about a trained model: regions, rules, scores and importances."""

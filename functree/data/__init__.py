@@ -1,0 +1,1 @@
+"""Arrays, frames and files, turned into what the learners and predictors read."""

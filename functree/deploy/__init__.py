@@ -1,0 +1,1 @@
+"""Verifying an export, and shrinking a model to a byte budget."""

@@ -1,0 +1,1 @@
+"""Learners, growing, pruning, forests and cross-validation."""

@@ -1,0 +1,18 @@
+"""The largest inputs that functree takes. Anything past them is refused at once."""
+
+from functree.errors import FunctreeError
+
+FILE_BYTES = 2**31
+NODES = 50_000_000
+TREES = 10_000
+CLASSES = 4_096
+CATEGORIES = 1_000_000
+FEATURES = 100_000
+ROWS = 2**31 - 1
+# Votes add up exactly in float32, which is what onnxruntime counts in.
+VOTES = 2**24
+
+
+def require_at_most(count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise FunctreeError(f"{count:,} {what} is more than the limit of {limit:,}")

@@ -1,0 +1,1 @@
+"""Answers for one row and for batches."""

@@ -1,0 +1,1 @@
+"""Models drawn as text, DOT and HTML."""

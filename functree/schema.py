@@ -1,0 +1,81 @@
+"""What a model's inputs and answers are."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from attrs import Factory, field, frozen
+from numpy.typing import NDArray
+
+Label: TypeAlias = str | bool | int | float
+Task: TypeAlias = Literal["classification", "regression"]
+Precision: TypeAlias = Literal["float32", "float64"]
+Kind: TypeAlias = Literal["number", "category", "date"]
+DateUnit: TypeAlias = Literal["D", "s", "ms", "us"]
+
+
+@frozen
+class Feature:
+    """One input column. Trees see a number, a category's code, or a date as units since `epoch`.
+
+    A category's code is its index in the sorted `categories`. The rare values in `pooled` share
+    the one code after those. `whole` says whether training saw only whole numbers, if known.
+    """
+
+    name: str
+    kind: Kind = "number"
+    categories: tuple[Label, ...] = field(default=(), converter=tuple[Label, ...])
+    pooled: tuple[Label, ...] = field(default=(), converter=tuple[Label, ...], kw_only=True)
+    whole: bool | None = field(default=None, kw_only=True)
+    unit: DateUnit | None = field(default=None, kw_only=True)
+    epoch: str | None = field(default=None, kw_only=True)
+
+    @property
+    def code_count(self) -> int:
+        return len(self.categories) + bool(self.pooled)
+
+    @cached_property
+    def codes(self) -> dict[Label, int]:
+        """The code of each known category."""
+        own = {category: code for code, category in enumerate(self.categories)}
+        return own | dict.fromkeys(self.pooled, len(self.categories))
+
+
+def _label_type(schema: Schema) -> str:
+    first = schema.classes[0] if schema.classes else 0.0
+    return {str: "str", bool: "bool", int: "int64"}.get(type(first), "float64")
+
+
+@frozen
+class Schema:
+    """The features, the target's name, and its sorted classes, of which regression has none.
+
+    `label_type` is "str" or the name of a NumPy type. Features that are not `named` were given by
+    position, and are matched by position.
+    """
+
+    features: tuple[Feature, ...] = field(converter=tuple[Feature, ...])
+    target: str = "y"
+    classes: tuple[Label, ...] = field(default=(), converter=tuple[Label, ...])
+    precision: Precision = field(default="float32", kw_only=True)
+    label_type: str = field(default=Factory(_label_type, takes_self=True), kw_only=True)
+    named: bool = field(default=True, kw_only=True)
+
+    @property
+    def task(self) -> Task:
+        return "classification" if self.classes else "regression"
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(feature.name for feature in self.features)
+
+    @cached_property
+    def has_categories(self) -> bool:
+        return any(feature.kind == "category" for feature in self.features)
+
+    @property
+    def labels(self) -> NDArray[Any]:
+        """The classes, in the type that they came in."""
+        return np.array(self.classes, object if self.label_type == "str" else self.label_type)

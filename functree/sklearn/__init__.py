@@ -1,0 +1,1 @@
+"""scikit-learn estimators, and import of scikit-learn's trees."""
