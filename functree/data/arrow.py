@@ -1,0 +1,78 @@
+"""Arrow arrays as columns.
+
+pyarrow imports pandas, which takes longer than a small fit, whenever it converts Python values or
+NumPy arrays. So arrays cross over as buffers here.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from functree.data.columns import Coded, Dates, Numbers, Typed, values_column
+
+
+def arrow_column(name: str, array: Any) -> Typed:
+    """An Arrow array or chunked array as a column."""
+    kind = array.type
+    if kind in (pa.large_string(), pa.string(), pa.bool_()):
+        return dictionary_column(array)
+    if kind == pa.string_view():
+        return dictionary_column(array.cast(pa.large_string()))
+    if pa.types.is_dictionary(kind):
+        return arrow_column(name, array.cast(kind.value_type)).coded()
+    if pa.types.is_floating(kind) or pa.types.is_integer(kind):
+        return numbers_column(array)
+    if pa.types.is_timestamp(kind):
+        return Dates(_ticks(array, f"datetime64[{kind.unit}]"))
+    if pa.types.is_date(kind):
+        return Dates(_ticks(array.cast(pa.date64()), "datetime64[ms]"))
+    if pa.types.is_duration(kind):
+        return Numbers(_ticks(array, f"timedelta64[{kind.unit}]") / np.timedelta64(1, "s"))
+    return values_column(name, array.to_pylist())
+
+
+def dictionary_column(array: Any) -> Coded:
+    encoded = _whole(array).dictionary_encode(null_encoding="encode")
+    levels = [None if level == "" else level for level in encoded.dictionary.to_pylist()]
+    return Coded(levels, _values(encoded.indices, "int32"))
+
+
+def numbers_column(array: Any) -> Numbers:
+    array = _whole(array)
+    floating = pa.types.is_floating(array.type)
+    values = _values(array, f"float{array.type.bit_width}" if floating else str(array.type))
+    if not array.null_count:
+        return Numbers(values)
+    gaps = _gaps(array)
+    return Numbers(np.where(gaps, np.nan, values)) if floating else Numbers(values * ~gaps, gaps)
+
+
+def arrow_integers(values: NDArray[Any]) -> Any:
+    buffer = pa.py_buffer(np.ascontiguousarray(values, np.int64))
+    return pa.Array.from_buffers(pa.int64(), len(values), [None, buffer])
+
+
+def _whole(array: Any) -> Any:
+    if not isinstance(array, pa.ChunkedArray):
+        return array
+    return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+
+
+def _values(array: Any, dtype: str) -> NDArray[Any]:
+    data = array.buffers()[1] or b""
+    return np.frombuffer(data, dtype, array.offset + len(array))[array.offset :]
+
+
+def _gaps(array: Any) -> NDArray[np.bool_]:
+    valid = np.unpackbits(np.frombuffer(array.buffers()[0], np.uint8), bitorder="little")
+    return np.logical_not(valid[array.offset : array.offset + len(array)])
+
+
+def _ticks(array: Any, dtype: str) -> NDArray[Any]:
+    array = _whole(array)
+    ticks = _values(array, dtype)
+    return np.where(_gaps(array), np.array("NaT", dtype), ticks) if array.null_count else ticks

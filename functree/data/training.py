@@ -1,0 +1,187 @@
+"""Whatever the user trains on, as features, a matrix of numbers, targets and weights."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+import numpy as np
+from attrs import frozen
+from numpy.typing import NDArray
+
+from functree import limits
+from functree.data.columns import Column, Numbers, typed
+from functree.data.features import feature_of, is_identifier
+from functree.data.frames import as_column
+from functree.data.table import (
+    Table,
+    as_table,
+    frame_matrix,
+    number_matrix,
+    positional_names,
+    stacked,
+)
+from functree.data.targets import labelled_rows, require_length, targets_of, weights_of
+from functree.errors import FunctreeError, FunctreeNotice
+from functree.schema import Feature, Label, Task
+
+Names: TypeAlias = Iterable[str | int] | str
+
+
+@frozen(eq=False)
+class TrainingData:
+    """`targets` are class indices or values. `kept` indexes the user's rows, if any are left out."""
+
+    features: tuple[Feature, ...]
+    named: bool
+    values: NDArray[Any]
+    target: str
+    classes: tuple[Label, ...]
+    label_type: str
+    targets: NDArray[np.float64]
+    weights: NDArray[np.float64] | None
+    kept: NDArray[np.intp] | None = None
+
+
+def training_data(
+    X: Any,
+    y: Any,
+    *,
+    task: Task | None = None,
+    categorical: Names = (),
+    ignore: Names = (),
+    weights: Any = None,
+    max_categories: int | None = None,
+    drop_identifiers: bool = False,
+) -> TrainingData:
+    """Check and type a training table. `y` and `weights` are values, or a column's name."""
+    if max_categories is not None and (type(max_categories) is not int or max_categories < 2):
+        raise FunctreeError(f"max_categories must be 2 or more; got {max_categories!r}")
+    categorical, ignore = _listed(categorical), _listed(ignore)
+    if not (categorical or ignore or isinstance(y, str) or isinstance(weights, str)):
+        if (matrix := number_matrix(X)) is not None:
+            return _from_matrix(_unnamed_features(matrix.shape[1]), False, matrix, y, task, weights)
+        if (frame := frame_matrix(X)) is not None and _target_name(y) not in frame[0]:
+            limits.require_at_most(len(frame[0]), limits.FEATURES, "columns")
+            return _from_matrix(tuple(map(Feature, frame[0])), True, frame[1], y, task, weights)
+
+    table = as_table(X, without=ignore)
+    as_categories = set(map(table.find, categorical))
+    unused = set(map(table.find, ignore))
+    if isinstance(weights, str):
+        unused.add(name := table.find(weights))
+        weights = table.columns[name]
+    target, column = _target_column(table, y)
+    if target in as_categories:
+        task = task or "classification"
+    classes, label_type, targets, row_weights, kept = _labels(
+        target, column, len(table), task, weights
+    )
+
+    pairs, identifiers = [], []
+    for name, source in table.columns.items():
+        if name == target or (name in unused and table.named):
+            continue
+        if name not in unused:
+            cells = source.coded() if name in as_categories else typed(source)
+            cells = cells if kept is None else cells.take(kept)
+            if not (drop_identifiers and name not in as_categories and is_identifier(cells)):
+                pairs.append(feature_of(name, cells, max_categories))
+                continue
+            identifiers.append(name)
+        if not table.named:
+            pairs.append((_placeholder(name, source), np.full(len(targets), np.nan, np.float32)))
+    _report_identifiers(identifiers)
+    _require_features(len(pairs))
+    features, columns = zip(*pairs, strict=True)
+    values = stacked(columns, len(targets))
+    return TrainingData(
+        features, table.named, values, target, classes, label_type, targets, row_weights, kept
+    )
+
+
+def _listed(names: Names | None) -> tuple[str | int, ...]:
+    return () if names is None else (names,) if isinstance(names, str | int) else tuple(names)
+
+
+@lru_cache(maxsize=16)
+def _unnamed_features(count: int) -> tuple[Feature, ...]:
+    return tuple(map(Feature, positional_names(count)))
+
+
+def _from_matrix(
+    features: tuple[Feature, ...],
+    named: bool,
+    matrix: NDArray[Any],
+    y: Any,
+    task: Task | None,
+    weights: Any,
+) -> TrainingData:
+    target = _target_name(y)
+    column = (
+        Numbers(y)
+        if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "iuf"
+        else as_column(target, y)
+    )
+    labels = _labels(target, column, len(matrix), task, weights)
+    _require_features(len(features))
+    kept = labels[-1]
+    return TrainingData(features, named, matrix if kept is None else matrix[kept], target, *labels)
+
+
+def _target_name(y: Any) -> str:
+    name = getattr(y, "name", None)
+    return name if isinstance(name, str) and name else "y"
+
+
+def _target_column(table: Table, y: Any) -> tuple[str, Column]:
+    if isinstance(y, str):
+        return (name := table.find(y)), table.columns[name]
+    column = as_column(name := _target_name(y), y)
+    # The table's own column, given as the target, must not be learned from as well.
+    if name in table and not np.array_equal(
+        *(c.coded().array() for c in (column, table.columns[name]))
+    ):
+        while name in table:
+            name += "_"
+    return name, column
+
+
+def _labels(
+    target: str, column: Column, rows: int, task: Task | None, weights: Any
+) -> tuple[
+    tuple[Label, ...], str, NDArray[np.float64], NDArray[np.float64] | None, NDArray[np.intp] | None
+]:
+    if not rows:
+        raise FunctreeError("the table has no rows to learn from")
+    limits.require_at_most(rows, limits.ROWS, "rows")
+    classes, label_type, targets = targets_of(target, require_length("y", column, rows), task)
+    if weights is not None:
+        weights = weights_of(require_length("weights", as_column("weights", weights), rows))
+    if (kept := labelled_rows(target, targets)) is not None:
+        targets, weights = targets[kept], None if weights is None else weights[kept]
+    if weights is not None and not weights.any():
+        raise FunctreeError("the weights are all zero: at least one row must count")
+    return classes, label_type, targets, weights, kept
+
+
+def _placeholder(name: str, column: Column) -> Feature:
+    """An always-missing feature that keeps a left-out column's place among unnamed columns."""
+    return Feature(name, "number" if isinstance(column, Numbers) else "category")
+
+
+def _report_identifiers(names: list[str]) -> None:
+    for name in names:
+        warnings.warn(
+            f"left out column {name!r}, which is different in nearly every row: "
+            "name it in categorical= to keep it",
+            FunctreeNotice,
+            stacklevel=4,
+        )
+
+
+def _require_features(count: int) -> None:
+    if not count:
+        raise FunctreeError("the table has no columns to learn from, besides the target")
