@@ -9,7 +9,8 @@ from __future__ import annotations
 import gc
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
+from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -95,6 +96,7 @@ def children(nodes: Nodes) -> NDArray[np.int64]:
 
 def proportions(nodes: Nodes, classes: int) -> Floats:
     """The class proportions as a dense table, one row a node."""
+    limits.require_at_most(len(nodes.kind) * classes, limits.TABLE_CELLS, "class proportions")
     table = np.zeros((len(nodes.kind), classes))
     table[owners(nodes.share_count), nodes.share_class] = nodes.share
     return table
@@ -247,7 +249,11 @@ def flatten(tree: Tree, classes: int) -> Nodes:
         if (nodes := _packed(node)) and getattr(node, "classes", None) == classes:
             parts += [_drain(*rows), nodes] if rows[0] else [nodes]
         else:
-            _spell(node, classes, *rows)
+            try:
+                _spell(node, classes, *rows)
+            except FunctreeError as error:
+                place = len(rows[0]) + sum(len(part.kind) for part in parts)
+                raise FunctreeError(f"node {place}: {error}") from None
             if isinstance(node, Split):
                 pending.extend(reversed(node.children))
     nodes = concatenate([*parts, _drain(*rows)])
@@ -260,9 +266,11 @@ def _spell(
     node: Tree, classes: int, rows: list[Any], shares: list[Any], operands: list[Any]
 ) -> None:
     stats = node.stats
+    if not isinstance(stats, Stats):
+        raise FunctreeError(f"a node's stats must be Stats, not {type(stats).__name__}")
     answer, own_shares, own_operands = stats.answer, [], []
     if isinstance(answer, Vote):
-        if len(answer.proportions) != classes:
+        if not classes or len(answer.proportions) != classes:
             raise FunctreeError(
                 f"a node has {len(answer.proportions)} proportions for {classes} classes"
             )
@@ -270,7 +278,7 @@ def _spell(
         answer = answer.label
     test: tuple[int, int, int, int, float] = (LEAF, 0, 0, 0, 0.0)
     if isinstance(node, Split):
-        kind, value, outcomes = MISSING, 0.0, 2
+        value, outcomes = 0.0, 2
         match node.test:
             case Threshold(_, value):
                 kind = THRESHOLD
@@ -280,6 +288,10 @@ def _spell(
             case Categories(_, groups):
                 kind, outcomes = CATEGORIES, len(groups)
                 own_operands = sorted((code, child) for child, g in enumerate(groups) for code in g)
+            case Missing():
+                kind = MISSING
+            case other:
+                raise FunctreeError(f"a split's test cannot be a {type(other).__name__}")
         if outcomes != len(node.children):
             raise FunctreeError(
                 f"{node.test} has {outcomes} outcomes but {len(node.children)} children"
@@ -293,15 +305,23 @@ def _spell(
 def _drain(rows: list[Any], shares: list[Any], operands: list[Any]) -> Nodes:
     columns: list[Floats] = []
     for entries, width in ((rows, PER_NODE), (shares, 2), (operands, 2)):
+        for found in set(map(type, chain.from_iterable(entries))):
+            if not issubclass(found, Real | np.bool_):
+                raise FunctreeError(f"a node holds a {found.__name__} in place of a number")
         columns.extend(np.array(entries, np.float64).reshape(-1, width).T)
         entries.clear()
+    return typed(columns)
+
+
+def typed(columns: list[Floats]) -> Nodes:
+    """Columns of numbers in the types of `Nodes`, which must hold them exactly."""
     with np.errstate(invalid="ignore"):
         arrays: list[Any] = [
             column.astype(dtype) for column, dtype in zip(columns, DTYPES, strict=True)
         ]
     for name, array, column in zip(Nodes._fields, arrays, columns, strict=True):
-        if array.dtype == np.int32 and (wrong := column[array != column]).size:
-            raise FunctreeError(f"a node's {name} is {wrong[0]}, which is not a valid index")
+        if array.dtype == np.int32 and (wrong := np.flatnonzero(array != column)).size:
+            raise FunctreeError(f"{name}[{wrong[0]}] is {column[wrong[0]]}, not a valid index")
     return Nodes(*arrays)
 
 
@@ -314,8 +334,10 @@ def expanded_size(trees: Iterable[Tree]) -> int:
         node = pending[-1]
         if nodes := _packed(node):
             sizes[id(pending.pop())] = len(nodes.kind)
-        elif not isinstance(node, Split):
+        elif isinstance(node, Leaf):
             sizes[id(pending.pop())] = 1
+        elif not isinstance(node, Split):
+            raise FunctreeError(f"a tree must be a Leaf or a Split, not {type(node).__name__}")
         elif unknown := [child for child in node.children if id(child) not in sizes]:
             pending += unknown
         else:

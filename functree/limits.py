@@ -8,6 +8,11 @@ TREES = 10_000
 CLASSES = 4_096
 CATEGORIES = 1_000_000
 FEATURES = 100_000
+# Any one list in a saved model, such as a tree's class proportions.
+LIST_ENTRIES = NODES
+# A dense table worked out from a model, such as nodes by classes.
+TABLE_CELLS = 2**28
+OPTION_DEPTH = 16
 ROWS = 2**31 - 1
 # Votes add up exactly in float32, which is what onnxruntime counts in.
 VOTES = 2**24
