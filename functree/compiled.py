@@ -1,0 +1,126 @@
+"""How kernels are compiled: once, for the types in their annotations, and cached on disk."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+import sys
+import zlib
+from collections.abc import Callable
+from functools import cache, wraps
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any, TypeAlias, TypeVar, cast, get_type_hints
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, event
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def array_of(dtype: Any, dimensions: int = 1, *, readonly: bool = False) -> Any:
+    return numba.types.Array(numba.from_dtype(np.dtype(dtype)), dimensions, "C", readonly=readonly)
+
+
+Ints: TypeAlias = Annotated[NDArray[np.int32], array_of(np.int32)]
+Floats: TypeAlias = Annotated[NDArray[np.float64], array_of(np.float64)]
+ConstInts: TypeAlias = Annotated[NDArray[np.int32], array_of(np.int32, readonly=True)]
+ConstLongs: TypeAlias = Annotated[NDArray[np.int64], array_of(np.int64, readonly=True)]
+ConstFloats: TypeAlias = Annotated[NDArray[np.float64], array_of(np.float64, readonly=True)]
+# The user's own array, as it is: either float type, in any memory order.
+Matrix: TypeAlias = Annotated[
+    NDArray[Any],
+    numba.types.Array(numba.float32, 2, "A", readonly=True, aligned=False),
+    numba.types.Array(numba.float64, 2, "A", readonly=True, aligned=False),
+]
+# One element of a structured array, whose fields kernels read and write as attributes.
+Record: TypeAlias = Any
+
+# An unsigned index spares numba's test for counting from the end.
+unsigned: Callable[[Any], int] = cast(Any, np.uint64)
+
+# Kernels allocate nothing, so they can do without reference counts (`_nrt`).
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def inner(function: Function) -> Function:
+    """A function that only kernels call."""
+    return cast(Function, numba.njit(function, no_cpython_wrapper=True, **_OPTIONS))
+
+
+def inlined(function: Function) -> Function:
+    """An inner function that is part of its callers' hot loops."""
+    return cast(
+        Function, numba.njit(function, no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+    )
+
+
+def kernel(function: Function) -> Function:
+    """A function that Python calls. Its first call loads or compiles every type it takes."""
+
+    @cache
+    def compiled() -> Any:
+        # numba's cache misses edits to a callee in another file, so the name carries them.
+        function.__qualname__ = (
+            f"{function.__name__}_{_checksum(Path(inspect.getfile(function)).parent)}"
+        )
+        dispatcher = numba.njit(function, **_OPTIONS)
+        with contextlib.suppress(RuntimeError):  # nowhere to write: compile in every process
+            dispatcher.enable_caching()
+        hints = get_type_hints(function, include_extras=True)
+        choices = [_numba_types(hints[name]) for name in inspect.signature(function).parameters]
+        with event.install_listener("numba:compile", _Announcer()):
+            for signature in product(*choices):
+                dispatcher.compile(signature)
+        dispatcher.disable_compile()
+        return dispatcher
+
+    return cast(Function, wraps(function)(lambda *arguments: compiled()(*arguments)))
+
+
+def _numba_types(hint: Any) -> tuple[Any, ...]:
+    if hint in (int, float, bool):
+        return (numba.typeof(hint()),)
+    if hasattr(hint, "_fields"):
+        fields = get_type_hints(hint, include_extras=True).values()
+        return (numba.types.BaseTuple.from_types([_numba_types(f)[0] for f in fields], hint),)
+    return tuple(hint.__metadata__)
+
+
+@cache
+def _checksum(folder: Path) -> str:
+    sources = [Path(__file__), *sorted(folder.glob("*.py"))]
+    return f"{zlib.crc32(b''.join(map(Path.read_bytes, sources))):08x}"
+
+
+@cache
+def _announce() -> None:
+    print("functree: compiling its kernels, which happens once after installing", file=sys.stderr)
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    def on_start(self, _: object) -> None:
+        _announce()
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+def _prefetch(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        array = context.make_array(matrix)(context, builder, arguments[0])
+        cell = cgutils.get_item_pointer(context, builder, matrix, array, arguments[1:])
+        word = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [builder.bitcast(cell, cgutils.voidptr_t), word(0), word(3), word(1)])
+
+    return numba.void(matrix, numba.intp, numba.intp), emit
+
+
+# Ask for matrix[row, column] to be brought into the cache.
+prefetch: Callable[[Any, int, int], None] = intrinsic(_prefetch)
