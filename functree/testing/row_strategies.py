@@ -1,0 +1,100 @@
+"""A strategy for the rows that a model is most likely to be got wrong on."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from typing import Any
+
+from hypothesis import strategies as st
+
+from functree.analysis.regions import Region
+from functree.analysis.spans import Interval, beside, rounded
+from functree.analysis.where import Where, region_where
+from functree.data.inputs import user_value
+from functree.model import Model
+from functree.schema import Feature, Label, Precision
+from functree.testing.tree_strategies import DATE_SPANS, numbers
+from functree.tree import Ranges, Split, Threshold, walk
+
+
+def rows(
+    model: Model, *, where: Where | None = None, missing: bool = True, unseen: bool = True
+) -> st.SearchStrategy[dict[str, Any]]:
+    """Rows by feature name, favouring values at and beside thresholds, missing and unseen ones.
+
+    `where` keeps them within a region, as it does for `outcomes`.
+    """
+    schema = model.schema
+    start = region_where(schema, where)
+    if not missing:
+        start = start.without_missing()
+    cuts = model.derived(_cuts)
+
+    @st.composite
+    def model_rows(draw: st.DrawFn) -> dict[str, Any]:
+        # Choosing a leaf first reaches small regions that choosing values alone would not.
+        region, node = start, draw(st.sampled_from(model.trees))
+        while isinstance(node, Split):
+            parts = zip(region.divide(node), node.children, strict=True)
+            region, node = draw(st.sampled_from([(part, child) for part, child in parts if part]))
+        return {f.name: cell(draw, region, i, f) for i, f in enumerate(schema.features)}
+
+    def cell(draw: st.DrawFn, region: Region, index: int, feature: Feature) -> Any:
+        span = region.span(index)
+        if span.missing and (not span.has_values or draw(st.integers(0, 5)) == 5):
+            return _unseen(feature) if unseen and draw(st.booleans()) else None
+        if isinstance(span, Interval):
+            return user_value(feature, _number(draw, feature, schema.precision, span, cuts[index]))
+        code = draw(st.sampled_from(sorted(span.codes)))
+        return draw(st.sampled_from(feature.categories[code : code + 1] or feature.pooled))
+
+    return model_rows()
+
+
+def _cuts(model: Model) -> dict[int, list[float]]:
+    found: dict[int, set[float]] = defaultdict(set)
+    for tree in model.trees:
+        for node in walk(tree):
+            match node:
+                case Split(Threshold(feature, value)):
+                    found[feature].add(value)
+                case Split(Ranges(feature, cuts)):
+                    found[feature].update(cuts)
+    return {feature: sorted(found[feature]) for feature in range(len(model.schema.features))}
+
+
+def _number(
+    draw: st.DrawFn, feature: Feature, precision: Precision, span: Interval, cuts: list[float]
+) -> float:
+    plain = span.example(precision)
+    bounds = [x for x in (span.above, span.upto) if x is not None and math.isfinite(x)]
+    match draw(st.sampled_from(["plain", "bound", "bound", "cut", "cut", "any"])):
+        case "bound" if bounds:
+            x = draw(st.sampled_from(_around(draw(st.sampled_from(bounds)), precision)))
+        case "cut" if cuts:
+            x = draw(st.sampled_from(_around(draw(st.sampled_from(cuts)), precision)))
+        case "any":
+            x = draw(numbers(feature, precision))
+        case _:
+            x = plain
+    if feature.unit and abs(x) <= DATE_SPANS[feature.unit]:
+        x = float(draw(st.sampled_from([math.floor(x), math.ceil(x)])))
+    return x if rounded(x, precision) in span else plain
+
+
+def _around(cut: float, precision: Precision) -> list[float]:
+    """A cut, its neighbours, and float64 values that only rounding puts on one side of it."""
+    above = beside(cut, math.inf, precision)
+    halfway = cut / 2 + above / 2
+    nudged = [beside(x, math.inf, "float64") for x in (cut, halfway)]
+    return [cut, above, beside(cut, -math.inf, precision), halfway, *nudged]
+
+
+def _unseen(feature: Feature) -> Label | None:
+    """A value of the categories' type that is none of them, if there is one."""
+    if feature.kind != "category":
+        return None
+    kind, tries = type(next(iter(feature.codes), "")), range(len(feature.codes) + 1)
+    candidates = ("unseen" + "!" * n if kind is str else kind(n) for n in tries)
+    return next((value for value in candidates if value not in feature.codes), None)
