@@ -1,0 +1,142 @@
+"""The C types that inputs may have, and where a threshold falls among each type's values."""
+
+import warnings
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from attrs import frozen
+from numpy.typing import NDArray
+
+from functree import flat
+from functree.errors import FunctreeError, FunctreeNotice, suggestion
+from functree.flat import Floats
+from functree.schema import Feature, Precision, Schema
+
+TYPES = ("float", "double", "int8", "uint8", "int16", "uint16", "int32", "uint32")
+
+
+@frozen
+class Inputs:
+    """One of `TYPES` and, for integers, the value that stands for a missing one."""
+
+    name: str
+    missing: int | None = None
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype("float32" if self.name == "float" else self.name)
+
+    @property
+    def whole(self) -> bool:
+        return self.dtype.kind != "f"
+
+    @property
+    def c_type(self) -> str:
+        return f"{self.name}_t" if self.whole else self.name
+
+    @property
+    def bits(self) -> int:
+        return self.dtype.itemsize * 8
+
+    @property
+    def limits(self) -> tuple[int, int]:
+        """The least and the greatest value of an integer type."""
+        return int(np.iinfo(self.dtype).min), int(np.iinfo(self.dtype).max)
+
+
+def checked_inputs(
+    schema: Schema, nodes: flat.Nodes, name: str | None, missing: int | None
+) -> Inputs:
+    """The inputs that the options ask for, once it is known that they can be exact."""
+    if name is None:
+        name = "float" if schema.precision == "float32" else "double"
+    if name not in TYPES:
+        raise FunctreeError(f"inputs={name!r} is not a C input type: {suggestion(name, TYPES)}")
+    inputs = Inputs(name, missing)
+    if inputs.whole:
+        _check_integers(schema, nodes, inputs)
+    elif missing is not None:
+        raise FunctreeError(f"missing={missing!r} is for integer inputs: {name} inputs use NaN")
+    elif name == "float" and schema.precision == "float64":
+        features, cuts = cuts_of(nodes)
+        with np.errstate(over="ignore"):
+            finest = features[np.argsort(cuts.astype(np.float32) == cuts, kind="stable")]
+        culprit = f", as feature {schema.names[finest[0]]!r} needs" if len(finest) else ""
+        raise FunctreeError(
+            f"inputs='float' cannot be exact: this model compares in float64{culprit}. "
+            "Use inputs='double' or an integer type, or fit with precision='float32'"
+        )
+    return inputs
+
+
+def _check_integers(schema: Schema, nodes: flat.Nodes, inputs: Inputs) -> None:
+    low, high = inputs.limits
+    missing = inputs.missing
+    if missing is not None and not (isinstance(missing, Integral) and low <= missing <= high):
+        raise FunctreeError(
+            f"missing={missing!r} is not an {inputs.name} value: choose from {low} to {high}"
+        )
+    for index in np.flatnonzero(np.bincount(nodes.feature[nodes.arity > 0])):
+        _check_feature(schema.features[index], inputs)
+    features, cuts = cuts_of(nodes)
+    beyond = np.isfinite(cuts) & ((cuts < low) | (cuts >= high))
+    if beyond.any():
+        first = np.argmax(beyond)
+        warnings.warn(
+            f"feature {schema.names[features[first]]!r} is split at {cuts[first]:g}, and every "
+            f"{inputs.name} value lies on one side of that: your data may need wider inputs",
+            FunctreeNotice,
+            stacklevel=2,
+        )
+
+
+def _check_feature(feature: Feature, inputs: Inputs) -> None:
+    codes = feature.code_count
+    if feature.kind != "category" and feature.whole is False:
+        raise FunctreeError(
+            f"inputs={inputs.name!r} cannot be exact: feature {feature.name!r} was trained on "
+            "fractions. Use floating-point inputs, or scale it to whole numbers and fit again"
+        )
+    if codes - 1 > inputs.limits[1]:
+        raise FunctreeError(
+            f"inputs={inputs.name!r} cannot hold the {codes:,} category codes of feature "
+            f"{feature.name!r}: use a wider type"
+        )
+    if inputs.missing is not None and 0 <= inputs.missing < codes:
+        raise FunctreeError(
+            f"missing={inputs.missing} is also a category code of feature {feature.name!r}: "
+            f"choose a value outside 0 to {codes - 1}"
+        )
+
+
+def cuts_of(nodes: flat.Nodes) -> tuple[flat.Ints, Floats]:
+    """The feature and the value of every threshold and every cut between ranges."""
+    plain, owner = nodes.kind == flat.THRESHOLD, flat.owners(nodes.operand_count)
+    ranged = nodes.kind[owner] == flat.RANGES
+    return (
+        np.concatenate([nodes.feature[plain], nodes.feature[owner[ranged]]]),
+        np.concatenate([nodes.threshold[plain], nodes.operand[ranged]]),
+    )
+
+
+def last_at_most(cuts: Floats, precision: Precision, inputs: Inputs) -> Floats:
+    """For each cut, the greatest input that is still at most the cut once the model rounds it."""
+    if precision == "float32" and inputs.name != "float":
+        cuts = _last_double_rounding_to(cuts)
+    return np.floor(cuts) if inputs.whole else cuts
+
+
+def _last_double_rounding_to(cuts: Floats) -> Floats:
+    singles = cuts.astype(np.float32)
+    with np.errstate(over="ignore"):
+        following = np.nextafter(singles, np.float32(np.inf)).astype(np.float64)
+        # Rounding treats infinity as if it were 2**128.
+        middle = np.clip([cuts, following], -(2.0**128), 2.0**128).mean(axis=0)
+        last = np.where(middle.astype(np.float32) == singles, middle, np.nextafter(middle, -np.inf))
+    return np.where(cuts == np.inf, cuts, last)
+
+
+def bit_patterns(values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[np.uint64]:
+    """The bits of each value once it is stored as `dtype`."""
+    return values.astype(dtype).view(f"u{dtype.itemsize}").astype(np.uint64)

@@ -1,0 +1,104 @@
+"""The small layout: one record a branch, in a table, and a loop that walks it.
+
+Leaves take no records. A branch's record is followed by the `skip` records of its `taken` side,
+and holds the `answer` that is right if none of those is taken. So the walk only ever moves
+forward through a shrinking range, and the answer in hand when that runs out is the tree's.
+"""
+
+from itertools import accumulate
+
+import numpy as np
+
+from functree.exporters.c.conditions import category_sets, infinity
+from functree.exporters.c.inputs import Inputs
+from functree.exporters.c.lowering import ABOVE, AMONG, Node, Program, branches, size
+from functree.exporters.c.tables import Code, Table, fast_type, table
+
+
+def packed_trees(name: str, program: Program, signature: str, code_type: str) -> Code:
+    """The tables, and the function that `signature` declares."""
+    inputs, roots = program.inputs, program.roots
+    features, relations, operands, takens, _, _ = zip(*branches(roots), strict=True)
+    sets = category_sets(name, (o for o in operands if isinstance(o, tuple)), inputs)
+    among = np.array(relations) == AMONG
+    keys = np.array([sets.operands[o] if isinstance(o, tuple) else o for o in operands], np.int64)
+    bias = min(0, int(keys.min())) if inputs.whole else 0
+    records = table(
+        f"{name}_branches",
+        "i",
+        {
+            "feature": features,
+            "among": among,
+            "above": np.array(relations) == ABOVE,
+            "negative": (keys < 0) & (not inputs.whole),
+            "operand": np.where(among, keys, np.abs(keys - bias)),
+            "skip": [size(taken) for taken in takens],
+            "answer": [_fallback(taken) for taken in takens],
+        },
+    )
+    bounds = list(accumulate(map(size, roots), initial=0))
+    trees = table(
+        f"{name}_roots",
+        "tree",
+        {"start": bounds[:-1], "end": bounds[1:], "answer": [_fallback(root) for root in roots]},
+    )
+    index, read = fast_type(bounds[-1]), records.read
+    test = _comparison(records, inputs, bias)
+    if sets.operands:
+        operand = f"({fast_type(max(sets.operands.values()))}){read['operand']}"
+        member = f"taken = {name}_among(value, {operand}) != 0;"
+        either = [f"if ({read['among']}) {{", f"    {member}", "} else {"]
+        test = [member] if among.all() else [*either, *(f"    {line}" for line in test), "}"]
+    statements = "\n        ".join(test)
+    function = f"""
+{signature}
+{{
+    {index} i = ({index}){trees.read["start"]};
+    {index} end = ({index}){trees.read["end"]};
+    {code_type} answer = ({code_type}){trees.read["answer"]};
+    while (i < end) {{
+        const {inputs.c_type} *value = &x[{read["feature"]}];
+        {index} next = ({index})(i + 1u + {read["skip"]});
+        uint_fast8_t taken;
+        {statements}
+        if (taken) {{
+            answer = ({code_type}){read["answer"]};
+            end = next;
+            i++;
+        }} else {{
+            i = next;
+        }}
+    }}
+    return answer;
+}}
+"""
+    return sets.code + records.code + trees.code + function
+
+
+def _fallback(node: Node) -> int:
+    """The answer when no branch is taken."""
+    while not isinstance(node, int):
+        node = node.rest
+    return node
+
+
+def _comparison(records: Table, inputs: Inputs, bias: int) -> list[str]:
+    """Statements that set `taken` for a branch on a key, which integer inputs store less `bias`."""
+    above, negative, operand = (records.read[key] for key in ("above", "negative", "operand"))
+    word, signed = f"uint{inputs.bits}_t", f"int{inputs.bits}_t"
+    if inputs.whole:
+        key = f"({word}){operand} - {-bias}u" if bias else operand
+        present = "" if inputs.missing is None else "*value != $_MISSING && "
+        return [
+            f"{inputs.c_type} key = ({inputs.c_type})({key});",
+            f"taken = {present}(*value > key) == ({above} != 0);",
+        ]
+    sign = 1 << inputs.bits - 1
+    lines = [f"{word} bits = @_bits(value);", f"{signed} key = ({signed}){operand};"]
+    if negative == "0u":
+        is_above = f"(({signed})bits > key)"
+    else:
+        # Below a negative key, the bits without their sign are at least its magnitude.
+        is_above = f"({negative} ? bits < ({word})key + {sign:#x}u : ({signed})bits > key)"
+    present = f"bits << 1 <= {infinity(inputs) << 1:#x}u"
+    return [*lines, f"taken = {present} && {is_above} == ({above} != 0);"]

@@ -1,0 +1,193 @@
+"""Columns of unsigned integers as the smallest constant C arrays, and expressions that read them.
+
+A column loses the low zero bits and the offset that its values share, so a constant one takes no
+room. What is left is packed into records of whole bytes, or has an array of its own, or is pooled:
+each distinct value is stored once, and the record holds its index.
+"""
+
+from collections.abc import Mapping, Sequence
+from itertools import accumulate, permutations, product
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from attrs import frozen
+from numpy.typing import NDArray
+
+Column: TypeAlias = NDArray[np.uint64]
+Storage: TypeAlias = Literal["packed", "own", "pooled"]
+
+# Roughly the bytes of code that it takes to read one more array, or one more byte of a record.
+_ARRAY_COST, _BYTE_COST = 10, 3
+
+FLASH = """\
+#ifdef __AVR__
+#include <avr/pgmspace.h>
+#define $_FLASH PROGMEM
+#define $_READ8(at) pgm_read_byte(&(at))
+#define $_READ16(at) pgm_read_word(&(at))
+#define $_READ32(at) pgm_read_dword(&(at))
+#else
+#define $_FLASH
+#define $_READ8(at) (at)
+#define $_READ16(at) (at)
+#define $_READ32(at) (at)
+#endif
+#define $_READ64(at) (at)
+"""
+
+
+@frozen
+class Code:
+    """C text, with `@` for the model's prefix and `$` for that in capitals; its tables' bytes."""
+
+    text: str = ""
+    bytes: int = 0
+
+    def __add__(self, other: "Code | str") -> "Code":
+        if isinstance(other, str):
+            return Code(self.text + other, self.bytes)
+        return Code(self.text + other.text, self.bytes + other.bytes)
+
+
+@frozen
+class Table:
+    """The arrays, and for each column an expression for its value in one row."""
+
+    code: Code
+    read: Mapping[str, str]
+
+
+@frozen(eq=False)
+class _Narrowed:
+    """The column is `(values << shift) + offset`, and `values` is `pool[places]`."""
+
+    values: Column
+    shift: int
+    offset: int
+    type: str
+    pool: Column
+    places: Column
+
+    @property
+    def width(self) -> int:
+        return int(self.pool[-1]).bit_length()
+
+
+def word_bits(bits: int) -> int:
+    """The width of the narrowest C integer with at least this many bits."""
+    return next(width for width in (8, 16, 32, 64) if bits <= width)
+
+
+def fast_type(greatest: int) -> str:
+    """The unsigned type that holds up to `greatest` with the least code on any core."""
+    return f"uint_fast{word_bits(greatest.bit_length())}_t"
+
+
+def array(name: str, values: NDArray[Any]) -> Code:
+    """A constant array of one or two dimensions, of the narrowest type that holds the values."""
+    bits = word_bits(int(values.max()).bit_length())
+    cells = str(values.tolist())[1:-1].replace("[", "{").replace("]", "}")
+    if bits > 16:
+        items = [f"{value:#x}u" for value in values.tolist()]
+    else:
+        items = cells.replace(", {", "\n{").split("\n") if values.ndim > 1 else cells.split(", ")
+    step = max(1, 94 // (max(map(len, items)) + 2))
+    lines = ",\n    ".join(", ".join(items[i : i + step]) for i in range(0, len(items), step))
+    shape = "".join(f"[{length}]" for length in values.shape)
+    text = f"static const uint{bits}_t {name}{shape} $_FLASH = {{\n    {lines}\n}};\n"
+    return Code(text, values.size * bits // 8)
+
+
+def table(name: str, row: str, columns: Mapping[str, Sequence[int] | NDArray[Any]]) -> Table:
+    """Store columns of equal length under `name`, to be read at the C expression `row`."""
+    narrowed = {key: _narrow(np.asarray(column, np.uint64)) for key, column in columns.items()}
+    varying = {key: column for key, column in narrowed.items() if column.width}
+    storages = dict(zip(varying, _cheapest(list(varying.values())), strict=True))
+    fields = {
+        key: column.places if storages[key] == "pooled" else column.values
+        for key, column in varying.items()
+        if storages[key] != "own"
+    }
+    code, stored = _records(name, row, fields)
+    for key, column in varying.items():
+        if storages[key] != "packed":
+            values, at = (column.pool, stored[key]) if key in fields else (column.values, row)
+            code += array(f"{name}_{key}", values)
+            stored[key] = f"$_READ{word_bits(column.width)}({name}_{key}[{at}])"
+    return Table(code, {key: _widen(column, stored.get(key)) for key, column in narrowed.items()})
+
+
+def _narrow(column: Column) -> _Narrowed:
+    least, greatest = int(column.min()), int(column.max())
+    differing = int(np.bitwise_or.reduce(column - np.uint64(least)))
+    shift = max((differing & -differing).bit_length() - 1, 0)
+    offset = least
+    if (greatest >> shift).bit_length() == (greatest - least >> shift).bit_length():
+        offset %= 1 << shift
+    values = column - np.uint64(offset) >> np.uint64(shift)
+    pool, places = np.unique(values, return_inverse=True)
+    return _Narrowed(values, shift, offset, fast_type(greatest), pool, places.astype(np.uint64))
+
+
+def _widen(column: _Narrowed, stored: str | None) -> str:
+    if stored is None:
+        return f"{column.offset}u"
+    if column.shift:
+        stored = f"(({column.type}){stored} << {column.shift})"
+    if column.offset:
+        stored = f"(({column.type}){stored} + {column.offset:#x}u)"
+    return stored
+
+
+def _cheapest(columns: list[_Narrowed]) -> tuple[Storage, ...]:
+    rows = len(columns[0].values) if columns else 0
+
+    def choices(column: _Narrowed) -> list[tuple[Storage, int, int]]:
+        """Each storage, with the bits that it puts in a record and the bytes that it adds."""
+        word, distinct = word_bits(column.width) // 8, len(column.pool)
+        return [
+            ("packed", column.width, (column.width - 1) // 8 * _BYTE_COST),
+            ("own", 0, rows * word + _ARRAY_COST),
+            ("pooled", (distinct - 1).bit_length(), distinct * word + _ARRAY_COST + _BYTE_COST),
+        ]
+
+    def cost(plan: tuple[tuple[Storage, int, int], ...]) -> int:
+        record = -(-sum(bits for _, bits, _ in plan) // 8)
+        return (rows + _BYTE_COST) * record + sum(extra for _, _, extra in plan)
+
+    return tuple(storage for storage, _, _ in min(product(*map(choices, columns)), key=cost))
+
+
+def _records(name: str, row: str, fields: dict[str, Column]) -> tuple[Code, dict[str, str]]:
+    if not fields:
+        return Code(), {}
+    widths = {key: int(values.max()).bit_length() for key, values in fields.items()}
+
+    def starts(order: Sequence[str]) -> dict[str, int]:
+        return dict(zip(order, accumulate((widths[key] for key in order), initial=0), strict=False))
+
+    def reading_cost(order: Sequence[str]) -> int:
+        # Each byte touched costs most; then a shift, which a one-bit flag does without.
+        return sum(
+            3 * ((start % 8 + widths[key] - 1) // 8) + (start % 8 > 0 and widths[key] > 1)
+            for key, start in starts(order).items()
+        )
+
+    total = sum(widths.values())
+    records = np.zeros((len(next(iter(fields.values()))), -(-total // 8)), np.uint8)
+    reads = {}
+    for key, start in starts(min(permutations(widths), key=reading_cost)).items():
+        end, kind = start + widths[key], fast_type((1 << widths[key]) - 1)
+        parts = []
+        for byte in range(start // 8, (end + 7) // 8):
+            part, place = f"({kind})$_READ8({name}[{row}][{byte}])", 8 * byte - start
+            if end < min(8 * byte + 8, total):
+                part = f"({part} & {(1 << end % 8) - 1}u)"
+            if place < 0:
+                records[:, byte] |= (fields[key] << np.uint64(-place)).astype(np.uint8)
+                parts.append(f"{part} >> {-place}")
+            else:
+                records[:, byte] |= (fields[key] >> np.uint64(place)).astype(np.uint8)
+                parts.append(f"{part} << {place}" if place else part)
+        reads[key] = f"({' | '.join(parts)})"
+    return array(name, records), reads
