@@ -96,7 +96,7 @@ _KINDS = re.compile(rb'"kind"\s*:\s*\[')
 
 
 def _decode_msgpack(data: bytes) -> object:
-    # Unpacking trusts the lengths that lists declare. Skipping first proves them, and builds nothing.
+    # Unpacking trusts the lengths that lists declare. Skipping proves them, and builds nothing.
     scout = msgpack.Unpacker(max_buffer_size=0)
     scout.feed(data)
     try:
