@@ -8,12 +8,15 @@ from typing import Any, NamedTuple
 
 from attrs import evolve, field, frozen
 
-from functree.analysis.spans import Span, divide, rounded, whole_span
-from functree.analysis.wording import condition
+from functree.analysis.spans import Interval, Span, divide, rounded, whole_span
+from functree.analysis.wording import Condition, condition
 from functree.data.inputs import input_row, user_value
+from functree.errors import FunctreeError
 from functree.model import Model
 from functree.schema import Schema
 from functree.tree import Leaf, Split, Tree, walk
+
+CATEGORIES_ON_A_BRANCH = 12
 
 
 @frozen
@@ -43,6 +46,18 @@ class Region:
         parts = divide(self.span(feature), split)
         return [self.with_span(feature, part) if part else None for part in parts]
 
+    def branches(self, split: Split) -> list[Condition]:
+        """What each child asks of a row, without the categories that cannot have come this far."""
+        index = split.test.feature
+        here = self.span(index)
+        parts = divide(
+            Interval(missing=here.missing) if isinstance(here, Interval) else here, split
+        )
+        if not all(parts):
+            anywhere = divide(whole_span(self.schema.features[index]), split)
+            parts = [part or other for part, other in zip(parts, anywhere, strict=True)]
+        return [condition(self.schema, index, part, CATEGORIES_ON_A_BRANCH) for part in parts]
+
     def point(self) -> list[float]:
         """One row of the region as a tree sees it: numbers, category codes and NaN."""
         features = self.schema.features
@@ -60,12 +75,16 @@ class Region:
         precision = self.schema.precision
         return all(rounded(point[i], precision) in span for i, span in self.spans.items())
 
-    def __str__(self) -> str:
-        spans = [(i, span) for i, span in self.spans.items() if not self._is_whole(i, span)]
-        return " and ".join(str(condition(self.schema, *pair)) for pair in spans) or "any row"
+    def conditions(self) -> tuple[Condition, ...]:
+        """One for each feature that is narrowed, in the order that they were first tested."""
+        return tuple(
+            condition(self.schema, index, span)
+            for index, span in self.spans.items()
+            if not span.missing or span != whole_span(self.schema.features[index])
+        )
 
-    def _is_whole(self, feature: int, span: Span) -> bool:
-        return span.missing and span == whole_span(self.schema.features[feature])
+    def __str__(self) -> str:
+        return " and ".join(map(str, self.conditions())) or "any row"
 
 
 def user_row(schema: Schema, point: Sequence[float]) -> dict[str, Any]:
@@ -97,5 +116,14 @@ def reachable(tree: Tree, within: Region) -> Iterator[Visit]:
 
 def regions(model: Model) -> tuple[tuple[Region, Leaf], ...]:
     """Each leaf that a row can reach, with its region. Every input is in exactly one of them."""
-    visits = reachable(model.tree, Region(model.schema))
+    visits = reachable(only_tree(model), Region(model.schema))
     return tuple((region, node) for node, _, region in visits if isinstance(node, Leaf))
+
+
+def only_tree(model: Model) -> Tree:
+    if len(model.trees) > 1:
+        raise FunctreeError(
+            f"this question is answered exactly for one tree, but the model is a forest of "
+            f"{len(model.trees):,}: test it on rows drawn by functree.testing.rows(model)"
+        )
+    return model.tree

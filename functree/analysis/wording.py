@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable
 from datetime import date
 
@@ -15,6 +16,7 @@ from functree.schema import Feature, Label, Precision, Schema
 from functree.tree import Stats, Vote
 
 OR_MISSING = " (or missing)"
+LIKE_LAYOUT = re.compile(r"""[,{}]|^["']""")
 
 
 @frozen
@@ -44,7 +46,7 @@ def condition(schema: Schema, index: int, span: Span, most: int | None = None) -
     feature = schema.features[index]
     name = label_text(feature.name)
     if not span.has_values:
-        return Condition(name, "is missing" if span.missing else "is none of its values")
+        return Condition(name, "is missing" if span.missing else "in {}")
     if isinstance(span, CodeSet):
         test, above = _membership_text(feature, span, most), ""
     else:
@@ -89,8 +91,12 @@ def listing(texts: Iterable[str], most: int | None) -> str:
 def label_text(label: object) -> str:
     """A name, category or class. Quotes keep text from passing for layout or driving a terminal."""
     text = str(label)
-    plain = text.isprintable() and text == text.strip() and not set(text) & set(",{}\"'")
+    plain = text.isprintable() and text == text.strip() and not LIKE_LAYOUT.search(text)
     return text if text and plain else repr(text)
+
+
+def printable(text: str) -> str:
+    return text if text.isprintable() else repr(text)
 
 
 def number_text(x: float, precision: Precision = "float64") -> str:
@@ -110,27 +116,38 @@ def value_text(feature: Feature, x: float, precision: Precision) -> str:
     return str(when) if isinstance(when, date) else number_text(x, precision)
 
 
+def cell_text(value: object) -> str:
+    """One of a row's values, or an answer, in full."""
+    if value is None:
+        return "missing"
+    return number_text(value) if isinstance(value, float) else label_text(value)
+
+
+def answer_of(schema: Schema, stats: Stats) -> Label:
+    return schema.classes[stats.answer.label] if isinstance(stats.answer, Vote) else stats.answer
+
+
 def answer_text(schema: Schema, stats: Stats) -> str:
-    """A node's class or mean."""
-    if isinstance(stats.answer, Vote):
-        return label_text(schema.classes[stats.answer.label])
-    return mean_text(stats.answer)
+    """A node's class, or its mean to six digits and all of its whole part."""
+    if isinstance(mean := stats.answer, Vote):
+        return label_text(answer_of(schema, stats))
+    return number_text(round(mean, 1)) if 1e5 <= abs(mean) < 1e16 else f"{mean:.6g}"
 
 
-def mean_text(mean: float) -> str:
-    return f"{mean:.6g}" if not 1e4 <= abs(mean) < 1e16 else number_text(round(mean, 2))
-
-
-def support_text(stats: Stats) -> str:
+def support_text(stats: Stats, share: bool = True) -> str:
     """The training rows behind an answer, and the share of them that it gets right."""
     if not stats.weight:
         return "no rows"
     rows = counted(stats.weight, "row")
-    if not isinstance(stats.answer, Vote):
+    if not (share and isinstance(stats.answer, Vote)):
         return rows
-    share = stats.answer.proportions[stats.answer.label]
+    right = stats.answer.proportions[stats.answer.label]
     # 100% is kept for a pure node.
-    return f"{rows}, {min(share, 0.99) if share < 1 else 1:.0%}"
+    return f"{rows}, {min(right, 0.99) if right < 1 else 1:.0%}"
+
+
+def verdict(schema: Schema, stats: Stats) -> str:
+    return f"{label_text(schema.target)} = {answer_text(schema, stats)} ({support_text(stats)})"
 
 
 def counted(count: float, one: str, many: str | None = None) -> str:
