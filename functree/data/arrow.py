@@ -6,6 +6,7 @@ NumPy arrays. So arrays cross over as buffers here.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,7 @@ def arrow_column(name: str, array: Any) -> Typed:
 
 
 def dictionary_column(array: Any) -> Coded:
-    encoded = _whole(array).dictionary_encode(null_encoding="encode")
+    encoded = _whole(array.dictionary_encode(null_encoding="encode"))
     levels = [None if level == "" else level for level in encoded.dictionary.to_pylist()]
     return Coded(levels, _values(encoded.indices, "int32"))
 
@@ -56,9 +57,30 @@ def arrow_integers(values: NDArray[Any]) -> Any:
     return pa.Array.from_buffers(pa.int64(), len(values), [None, buffer])
 
 
+def arrow_texts(texts: Sequence[str]) -> Any:
+    encoded = [text.encode() for text in texts]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.string(), len(texts), buffers)
+
+
+def flags(array: Any) -> NDArray[np.bool_]:
+    """Arrow booleans as NumPy's, with False for null."""
+    return numbers_column(array.cast(pa.uint8())).values.astype(bool)
+
+
+def text_bytes(chunk: Any) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
+    """Where each cell of a string array starts, then where the last ends; and the bytes."""
+    _, offsets, data = chunk.buffers()
+    starts = np.frombuffer(offsets, np.int32, len(chunk) + 1, 4 * chunk.offset)
+    return starts, np.frombuffer(data or b"", np.uint8)
+
+
 def _whole(array: Any) -> Any:
     if not isinstance(array, pa.ChunkedArray):
         return array
+    if not array.num_chunks:
+        return pa.nulls(0, array.type)
     return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
 
 

@@ -16,7 +16,7 @@ from functree.data.dates import moment
 from functree.errors import FunctreeError
 from functree.schema import Feature, Label
 
-Picked: TypeAlias = NDArray[np.intp] | slice
+Picked: TypeAlias = NDArray[np.integer[Any]]
 
 # Every integer up to this size is a float64.
 EXACT_INTEGERS = 2**53
@@ -109,9 +109,6 @@ class Written(ABC):
     def __len__(self) -> int: ...
 
     @abstractmethod
-    def take(self, rows: Picked) -> Written: ...
-
-    @abstractmethod
     def typed(self) -> Typed:
         """The column, by the look of its cells."""
 
@@ -125,6 +122,29 @@ class Written(ABC):
 
     def array(self) -> NDArray[Any]:
         return self.typed().array()
+
+    def take(self, rows: Picked) -> Written:
+        return _Taken(self, np.arange(len(self))[rows])
+
+
+@frozen(eq=False)
+class _Taken(Written):
+    """Some rows of a file's column, which mean what they do in the whole of it."""
+
+    whole: Written
+    rows: NDArray[np.intp]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def typed(self) -> Typed:
+        return self.whole.typed().take(self.rows)
+
+    def coded(self) -> Coded:
+        return self.whole.coded().take(self.rows)
+
+    def read_as(self, feature: Feature) -> Typed:
+        return self.whole.read_as(feature).take(self.rows)
 
 
 Column: TypeAlias = Typed | Written

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import datetime as dt
 import math
-import warnings
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any, TypeAlias
@@ -15,9 +14,10 @@ from numpy.typing import NDArray
 from functree.data.columns import Coded, Column, Dates, Numbers, Written, plain
 from functree.data.dates import date_numbers, moment, number_date
 from functree.data.frames import as_column, is_pandas
+from functree.data.notices import notice, plural
 from functree.data.table import Table, as_table, frame_matrix, number_matrix, stacked
 from functree.data.targets import labelled_rows, regression_values, require_length
-from functree.errors import FunctreeError, FunctreeNotice, suggestion
+from functree.errors import FunctreeError, suggestion
 from functree.schema import Feature, Label, Schema
 
 # How many cells held each (feature's name, value) that the model does not know.
@@ -65,13 +65,8 @@ def report_unseen(unseen: Unseen) -> None:
     if not unseen:
         return
     shown = [f"{value!r:.40} in {name!r} ({n:,})" for (name, value), n in unseen.most_common(3)]
-    cells = "1 value" if unseen.total() == 1 else f"{unseen.total():,} values"
-    warnings.warn(
-        f"treated {cells} never seen in training as missing: "
-        + ", ".join(shown + ["..."] * (len(unseen) > 3)),
-        FunctreeNotice,
-        stacklevel=4,
-    )
+    listed = ", ".join(shown + ["..."] * (len(unseen) > 3))
+    notice(f"treated {plural(unseen.total(), 'value')} never seen in training as missing: {listed}")
 
 
 def _feature_columns(schema: Schema, table: Table) -> list[Column]:

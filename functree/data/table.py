@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
@@ -72,7 +73,7 @@ class Table:
         if column in self.columns:
             return column
         if self.from_file:
-            alike = [name for name in self.columns if folded(name) == folded(column)]
+            alike = [name for name in self.columns if _words(name) == _words(column)]
             if len(alike) == 1:
                 return alike[0]
         raise FunctreeError(f"there is no column {column!r}: {suggestion(column, self.columns)}")
@@ -98,8 +99,12 @@ class Table:
 
 
 def folded(text: object) -> str:
-    """Text without its case and padding."""
-    return " ".join(str(text).split()).casefold()
+    """Text without its case, padding, letter width or a closing full stop."""
+    return " ".join(unicodedata.normalize("NFKC", str(text)).split()).casefold().removesuffix(".")
+
+
+def _words(name: str) -> str:
+    return folded(str(name).replace("_", " "))
 
 
 @lru_cache(maxsize=16)

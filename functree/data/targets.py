@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +9,8 @@ from numpy.typing import NDArray
 
 from functree import limits
 from functree.data.columns import Coded, Column, Dates, Numbers, Written, typed
-from functree.errors import FunctreeError, FunctreeNotice, suggestion
+from functree.data.notices import notice, plural
+from functree.errors import FunctreeError, suggestion
 from functree.schema import Label, Task
 
 TASKS = ("classification", "regression")
@@ -142,8 +142,7 @@ def labelled_rows(name: str, targets: NDArray[np.float64]) -> NDArray[np.intp] |
         return None
     if count == len(targets):
         raise FunctreeError(f"no row has a value for the target {name!r}")
-    rows = "1 row" if count == 1 else f"{count:,} rows"
-    warnings.warn(f"left out {rows} with no {name!r}", FunctreeNotice, stacklevel=4)
+    notice(f"left out {plural(int(count), 'row')} with no {name!r}")
     return np.flatnonzero(~absent)
 
 

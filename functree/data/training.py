@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, TypeAlias
@@ -15,6 +14,7 @@ from functree import limits
 from functree.data.columns import Column, Numbers, typed
 from functree.data.features import feature_of, is_identifier
 from functree.data.frames import as_column
+from functree.data.notices import notice
 from functree.data.table import (
     Table,
     as_table,
@@ -24,7 +24,7 @@ from functree.data.table import (
     stacked,
 )
 from functree.data.targets import labelled_rows, require_length, targets_of, weights_of
-from functree.errors import FunctreeError, FunctreeNotice
+from functree.errors import FunctreeError
 from functree.schema import Feature, Label, Task
 
 Names: TypeAlias = Iterable[str | int] | str
@@ -32,7 +32,7 @@ Names: TypeAlias = Iterable[str | int] | str
 
 @frozen(eq=False)
 class TrainingData:
-    """`targets` are class indices or values. `kept` indexes the user's rows, if any are left out."""
+    """`targets` are class indices or values. `kept` lists the rows, if any were left out."""
 
     features: tuple[Feature, ...]
     named: bool
@@ -80,7 +80,7 @@ def training_data(
         target, column, len(table), task, weights
     )
 
-    pairs, identifiers = [], []
+    pairs = []
     for name, source in table.columns.items():
         if name == target or (name in unused and table.named):
             continue
@@ -90,10 +90,12 @@ def training_data(
             if not (drop_identifiers and name not in as_categories and is_identifier(cells)):
                 pairs.append(feature_of(name, cells, max_categories))
                 continue
-            identifiers.append(name)
+            notice(
+                f"left out column {name!r}, which is different in nearly every row: "
+                "name it in categorical= to keep it"
+            )
         if not table.named:
             pairs.append((_placeholder(name, source), np.full(len(targets), np.nan, np.float32)))
-    _report_identifiers(identifiers)
     _require_features(len(pairs))
     features, columns = zip(*pairs, strict=True)
     values = stacked(columns, len(targets))
@@ -170,16 +172,6 @@ def _labels(
 def _placeholder(name: str, column: Column) -> Feature:
     """An always-missing feature that keeps a left-out column's place among unnamed columns."""
     return Feature(name, "number" if isinstance(column, Numbers) else "category")
-
-
-def _report_identifiers(names: list[str]) -> None:
-    for name in names:
-        warnings.warn(
-            f"left out column {name!r}, which is different in nearly every row: "
-            "name it in categorical= to keep it",
-            FunctreeNotice,
-            stacklevel=4,
-        )
 
 
 def _require_features(count: int) -> None:

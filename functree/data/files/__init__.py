@@ -1,1 +1,1 @@
-"""Tables read from CSV, spreadsheets and Parquet."""
+"""Tables in files. Libraries find the cells; the modules here decide what the cells mean."""

@@ -1,0 +1,120 @@
+"""Numbers as people write them: decimal commas, grouped thousands, currencies and percentages."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from functree.data.arrow import arrow_texts, flags, numbers_column, text_bytes
+from functree.data.columns import EXACT_INTEGERS, Numbers
+
+# What stands for a missing value among numbers or dates, in lower case. Among text it is text.
+_GAPS = r"? - -- . – — na n/a n.a. #n/a <na> nan nat null \n none nil"
+GAPS = frozenset(["", *_GAPS.split()])
+
+_SPACE = "[ \xa0\u202f'’]"
+_CURRENCY = "[$€£¥]"
+
+
+def _pattern(point: str, group: str) -> str:
+    """A number with this decimal mark, in the syntax that Python's and Arrow's regexes share."""
+    whole = rf"[0-9]+|[1-9][0-9]{{0,2}}(?:(?:[{group}]|{_SPACE})[0-9]{{3}})+"
+    digits = rf"(?:(?:{whole})(?:[{point}][0-9]*)?|[{point}][0-9]+)"
+    plain = rf"{digits}(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity)"
+    marked = rf"{_CURRENCY}{_SPACE}?-?{digits}|{digits}{_SPACE}?(?:{_CURRENCY}|%)"
+    return rf"^[-+−]?(?:{plain}|{marked})$"
+
+
+PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+_POINT, _COMMA = map(re.compile, PATTERNS.values())
+
+
+def looks_like_number(text: str) -> bool:
+    return bool(_POINT.match(text) or _COMMA.match(text))
+
+
+def decimal_mark(rows: Iterable[list[str]], delimiter: str) -> str | None:
+    """The mark that a file's numbers use, if its delimiter or the cells that are clear say so."""
+    if delimiter == ",":
+        return "."
+    cells = {cell.strip() for row in rows for cell in row[:100]}
+    readings = {(bool(_POINT.match(cell)), bool(_COMMA.match(cell))) for cell in cells}
+    point, comma = (True, False) in readings, (False, True) in readings
+    return None if point == comma else "." if point else ","
+
+
+def parsed(texts: Any, decimal: str) -> NDArray[np.float64]:
+    """Each of an Arrow array's texts as a number with this decimal mark, or NaN."""
+    fits = pc.match_substring_regex(texts, PATTERNS[decimal])
+    group = "," if decimal == "." else "."
+    plain = pc.replace_substring_regex(texts.filter(fits), f"[{group}]|{_SPACE}|{_CURRENCY}", "")
+    for old, new in ((decimal, "."), ("−", "-"), ("%", "e-2"), ("--", ""), ("+-", "-")):
+        plain = pc.replace_substring(plain, old, new)
+    numbers = np.full(len(texts), np.nan)
+    numbers[flags(fits)] = numbers_column(plain.cast(pa.float64())).values
+    return numbers
+
+
+def currencies(texts: Iterable[str]) -> list[str]:
+    return sorted(set(re.findall(_CURRENCY, "".join(texts))))
+
+
+def plain_numbers(cells: Any, decimal: str | None) -> Numbers | None:
+    """The quick way, for a column that holds nothing but numbers as programs write them."""
+    sample = [cell for cell in cells.slice(0, 64).to_pylist() if cell]
+    gaps = {cell for cell in sample if cell.casefold() in GAPS}
+    if not all(cell in gaps or _POINT.match(cell) for cell in sample):
+        return None
+    # Unless a cell rules out a decimal comma, 1.234 may be a thousand and more.
+    unclear = decimal != "." and all(cell in gaps or _COMMA.match(cell) for cell in sample)
+    if unclear and any(ord(".") in text_bytes(chunk)[1] for chunk in cells.chunks):
+        return None
+    floats = None if gaps else _floats(cells)
+    if floats is None and (floats := _floats(_without_gaps(cells))) is None:
+        return None
+    column = narrowed(floats)
+    if column.values.dtype.kind == "f":
+        return None if holds_long_integers(floats) else column
+    return None if any(map(_has_leading_zero, cells.chunks)) else column
+
+
+def _floats(cells: Any) -> NDArray[np.float64] | None:
+    try:
+        return numbers_column(cells.cast(pa.float64())).values
+    except pa.ArrowInvalid:
+        return None
+
+
+def _without_gaps(cells: Any) -> Any:
+    gaps = arrow_texts([spell(gap) for gap in GAPS for spell in (str.lower, str.upper, str.title)])
+    return pc.if_else(pc.is_in(cells, value_set=gaps), pa.nulls(1, pa.string())[0], cells)
+
+
+def _whole(floats: NDArray[np.float64]) -> bool:
+    return not any((np.floor(part) < part).any() for part in (floats[:64], floats))
+
+
+def holds_long_integers(floats: NDArray[np.float64]) -> bool:
+    return _whole(floats) and bool((np.abs(floats) >= EXACT_INTEGERS).any())
+
+
+def narrowed(floats: NDArray[np.float64]) -> Numbers:
+    """Integers if every number is one, so that labels come back without a point."""
+    if not _whole(floats) or holds_long_integers(floats):
+        return Numbers(floats)
+    if not (gaps := np.isnan(floats)).any():
+        return Numbers(floats.astype(np.int64))
+    return Numbers(np.where(gaps, 0, floats).astype(np.int64), gaps)
+
+
+def _has_leading_zero(chunk: Any) -> bool:
+    starts, data = text_bytes(chunk)
+    starts = starts[:-1][np.diff(starts) > 1]
+    second = data[starts[data[starts] == ord("0")] + 1]
+    return bool(((second >= ord("0")) & (second <= ord("9"))).any())
