@@ -10,8 +10,7 @@ from functree.analysis.regions import Region
 from functree.analysis.spans import rounded
 from functree.analysis.wording import Condition, answer_of, cell_text, label_text, verdict
 from functree.data.columns import plain
-from functree.data.inputs import _row_values as row_values
-from functree.data.inputs import input_row
+from functree.data.inputs import input_row, row_values
 from functree.errors import FunctreeError
 from functree.model import Model
 from functree.predict.one import predict_one
@@ -94,7 +93,7 @@ def _path(schema: Schema, node: Tree, values: list[Any], point: list[float]) -> 
         index = node.test.feature
         value, x, name = values[index], point[index], schema.names[index]
         child = branch(node, x)
-        condition = region.branches(node)[child]
+        condition = region.branch_conditions(node)[child]
         is_new = value is not None and schema.features[index].kind == "category"
         steps.append(
             Step(name, value, "known" if x == x else "unseen" if is_new else "missing", condition)

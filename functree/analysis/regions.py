@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from attrs import evolve, field, frozen
 
 from functree.analysis.spans import Interval, Span, divide, rounded, whole_span
-from functree.analysis.wording import Condition, condition
+from functree.analysis.wording import Condition, condition, number_text
 from functree.data.inputs import input_row, user_value
 from functree.errors import FunctreeError
 from functree.model import Model
@@ -46,7 +46,12 @@ class Region:
         parts = divide(self.span(feature), split)
         return [self.with_span(feature, part) if part else None for part in parts]
 
-    def branches(self, split: Split) -> list[Condition]:
+    def branch_regions(self, split: Split) -> list[tuple[Region, Tree]]:
+        """The children that some row reaches, each after its part of this region."""
+        pairs = zip(self.divide(split), split.children, strict=True)
+        return [(part, child) for part, child in pairs if part]
+
+    def branch_conditions(self, split: Split) -> list[Condition]:
         """What each child asks of a row, without the categories that cannot have come this far."""
         index = split.test.feature
         here = self.span(index)
@@ -88,7 +93,11 @@ class Region:
 
 
 def user_row(schema: Schema, point: Sequence[float]) -> dict[str, Any]:
-    return {f.name: user_value(f, x) for f, x in zip(schema.features, point, strict=True)}
+    """A point in the user's values. A float32 near 0.1 is given as 0.1, which rounds back to it."""
+    return {
+        f.name: user_value(f, float(number_text(x, schema.precision)) if f.kind == "number" else x)
+        for f, x in zip(schema.features, point, strict=True)
+    }
 
 
 class Visit(NamedTuple):

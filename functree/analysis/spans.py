@@ -7,19 +7,19 @@ missing value or an unseen category.
 from __future__ import annotations
 
 import math
+from ctypes import c_float
 from typing import TypeAlias
 
 import numpy as np
 from attrs import frozen
 
-from functree.schema import Feature, Precision
+from functree.schema import Feature, Label, Precision
 from functree.tree import Categories, Missing, Ranges, Split, Threshold
 
 
 def rounded(x: float, precision: Precision) -> float:
     """`x` as a model of that precision sees it."""
-    with np.errstate(over="ignore"):
-        return float(np.array(x, precision))
+    return c_float(x).value if precision == "float32" else float(x)
 
 
 def beside(x: float, toward: float, precision: Precision) -> float:
@@ -56,7 +56,7 @@ class Interval:
         return -math.inf if self.above is None else beside(self.above, math.inf, precision)
 
     def example(self, precision: Precision) -> float:
-        """A whole number near a bound if there is one, then any value, then NaN."""
+        """A whole number near a bound, or else a value with few digits, or else NaN."""
         if not self.has_values:
             return math.nan
         bounds = [x for x in (self.above, self.upto) if x is not None and math.isfinite(x)]
@@ -64,6 +64,9 @@ class Interval:
             for whole in (math.floor(near) + 1, math.floor(near)):
                 if (x := rounded(whole, precision)) in self:
                     return x
+        for digits in range(1, 9) if len(bounds) == 2 else ():
+            if (x := rounded(round(sum(bounds) / 2, digits), precision)) in self:
+                return x
         return self.upto if self.upto < math.inf else self.lowest(precision)
 
 
@@ -96,6 +99,11 @@ Span: TypeAlias = Interval | CodeSet
 
 ANY_NUMBER = Interval()
 NO_NUMBER = Interval(math.inf, math.inf)
+
+
+def labels_of(feature: Feature, code: int) -> tuple[Label, ...]:
+    """The one category that has a code, or all the pooled ones."""
+    return feature.categories[code : code + 1] or feature.pooled
 
 
 def whole_span(feature: Feature) -> Span:

@@ -82,6 +82,10 @@ def _interval(feature: Feature, precision: Precision, wanted: Any) -> Interval:
 
 def _compared(feature: Feature, precision: Precision, sign: str, value: Any) -> Interval:
     x = rounded(input_row(Schema([feature]), [value])[0], precision)
+    if feature.kind == "date" and sign in ("<", ">"):
+        # No date lies between one whole unit and the next, though a threshold may.
+        step = 1 if sign == ">" else -1
+        x, sign = rounded(x + step, precision), sign + "="
     if x != x or (sign == "<" and x == -math.inf):
         return evolve(NO_NUMBER, missing=False)
     below = None if x == -math.inf else beside(x, -math.inf, precision)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import date
+from typing import Any
 
 import numpy as np
 from attrs import frozen
 
-from functree.analysis.spans import CodeSet, Interval, Span, rounded
+from functree.analysis.spans import CodeSet, Interval, Span, labels_of, rounded
 from functree.data.inputs import user_value
 from functree.schema import Feature, Label, Precision, Schema
 from functree.tree import Stats, Vote
@@ -71,14 +72,10 @@ def _membership_text(feature: Feature, span: CodeSet, most: int | None) -> str:
         codes, signs = span.codes, ("=", "in")
     else:
         codes, signs = frozenset(range(feature.code_count)) - span.codes, ("!=", "not in")
-    labels = [label for code in sorted(codes) for label in _labels_of(feature, code)]
+    labels = [label for code in sorted(codes) for label in labels_of(feature, code)]
     if len(labels) == 1:
         return f"{signs[0]} {label_text(labels[0])}"
     return f"{signs[1]} {{{listing(map(label_text, labels), most)}}}"
-
-
-def _labels_of(feature: Feature, code: int) -> tuple[Label, ...]:
-    return feature.categories[code : code + 1] or feature.pooled
 
 
 def listing(texts: Iterable[str], most: int | None) -> str:
@@ -121,6 +118,10 @@ def cell_text(value: object) -> str:
     if value is None:
         return "missing"
     return number_text(value) if isinstance(value, float) else label_text(value)
+
+
+def row_text(row: Mapping[Any, object]) -> str:
+    return "{" + ", ".join(f"{label_text(k)}: {cell_text(v)}" for k, v in row.items()) + "}"
 
 
 def answer_of(schema: Schema, stats: Stats) -> Label:

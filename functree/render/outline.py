@@ -51,7 +51,9 @@ def outline(schema: Schema, tree: Tree, max_depth: int | None = None) -> Iterato
             entry = entry._replace(hidden_leaves=len(leaves(node)))
         elif isinstance(node, Split):
             parts = region.divide(node) if region else [None] * len(node.children)
-            branches = zip(node.children, (region or everything).branches(node), parts, strict=True)
+            branches = zip(
+                node.children, (region or everything).branch_conditions(node), parts, strict=True
+            )
             for from_last, (child, condition, part) in enumerate(reversed(list(branches))):
                 below = Entry(child, place, entry.depth + 1, condition, not from_last, bool(part))
                 pending.append((below, part))

@@ -9,7 +9,7 @@ from typing import Any
 from hypothesis import strategies as st
 
 from functree.analysis.regions import Region
-from functree.analysis.spans import Interval, beside, rounded
+from functree.analysis.spans import Interval, beside, labels_of, rounded
 from functree.analysis.where import Where, region_where
 from functree.data.inputs import user_value
 from functree.model import Model
@@ -36,8 +36,7 @@ def rows(
         # Choosing a leaf first reaches small regions that choosing values alone would not.
         region, node = start, draw(st.sampled_from(model.trees))
         while isinstance(node, Split):
-            parts = zip(region.divide(node), node.children, strict=True)
-            region, node = draw(st.sampled_from([(part, child) for part, child in parts if part]))
+            region, node = draw(st.sampled_from(region.branch_regions(node)))
         return {f.name: cell(draw, region, i, f) for i, f in enumerate(schema.features)}
 
     def cell(draw: st.DrawFn, region: Region, index: int, feature: Feature) -> Any:
@@ -47,7 +46,7 @@ def rows(
         if isinstance(span, Interval):
             return user_value(feature, _number(draw, feature, schema.precision, span, cuts[index]))
         code = draw(st.sampled_from(sorted(span.codes)))
-        return draw(st.sampled_from(feature.categories[code : code + 1] or feature.pooled))
+        return draw(st.sampled_from(labels_of(feature, code)))
 
     return model_rows()
 

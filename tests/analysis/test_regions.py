@@ -59,7 +59,12 @@ def test_a_code_in_no_group_takes_the_default():
 
 @pytest.mark.parametrize(
     ("span", "example"),
-    [(Interval(17.5), 18), (Interval(None, 17.5), 17), (Interval(0.25, 0.5), 0.5), (Interval(), 0)],
+    [
+        (Interval(17.5), 18),
+        (Interval(None, 17.5), 17),
+        (Interval(0.25, 0.75), 0.5),
+        (Interval(), 0),
+    ],
 )
 def test_examples_are_plain_numbers(span, example):
     assert span.example("float32") == example

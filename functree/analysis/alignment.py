@@ -1,0 +1,116 @@
+"""Two models' trees restated over one schema, so that their regions can be compared."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import gcd
+
+import numpy as np
+from attrs import evolve
+
+from functree.analysis.regions import only_tree
+from functree.analysis.spans import labels_of
+from functree.data.dates import MICROSECONDS
+from functree.errors import FunctreeError
+from functree.model import Model
+from functree.predict.bounds import upper_bounds
+from functree.schema import Feature, Precision, Schema
+from functree.tree import Categories, Missing, Ranges, Split, Test, Threshold, Tree, fold
+
+
+def aligned(a: Model, b: Model) -> tuple[Schema, Tree, Tree]:
+    """A schema with the features and categories of both, and each tree as it acts on those."""
+    names = _matched_names(a.schema, b.schema)
+    ours, theirs = (
+        dict(zip(n, m.schema.features, strict=True)) for n, m in zip(names, (a, b), strict=True)
+    )
+    features = [
+        evolve(_joint(ours.get(name, other), other), name=name)
+        for name, other in (ours | theirs).items()
+    ]
+    alike = a.schema.precision == b.schema.precision and all(
+        _scale(own) == _scale(joint)
+        for joint in features
+        for own in (ours.get(joint.name, joint), theirs.get(joint.name, joint))
+    )
+    schema = Schema(features, precision=a.schema.precision if alike else "float64")
+    return schema, _restated(a, names[0], schema), _restated(b, names[1], schema)
+
+
+def _matched_names(a: Schema, b: Schema) -> tuple[Sequence[str], Sequence[str]]:
+    if a.named and b.named:
+        return a.names, b.names
+    if len(a.names) != len(b.names):
+        raise FunctreeError(
+            "features without names are matched by position, but one model has "
+            f"{len(a.names)} and the other {len(b.names)}"
+        )
+    names = a.names if a.named else b.names
+    return names, names
+
+
+def _scale(feature: Feature) -> tuple[int, int]:
+    """A date's unit and epoch, both in microseconds."""
+    if not (feature.unit and feature.epoch):
+        return 1, 0
+    return MICROSECONDS[feature.unit], int(np.datetime64(feature.epoch, "us").astype(np.int64))
+
+
+def _joint(a: Feature, b: Feature) -> Feature:
+    if a.kind != b.kind:
+        raise FunctreeError(
+            f"{a.name!r} is a {a.kind} in one model and a {b.kind} in the other, so no row suits "
+            "both: fit them with the same column types"
+        )
+    if a.kind == "category":
+        return Feature(a.name, "category", tuple(a.codes | b.codes))
+    if a.kind == "date":
+        (a_unit, a_epoch), (b_unit, b_epoch) = _scale(a), _scale(b)
+        step = gcd(a_unit, b_unit, a_epoch - b_epoch)
+        return evolve(a, unit=next(unit for unit, size in MICROSECONDS.items() if not step % size))
+    return a
+
+
+def _restated(model: Model, names: Sequence[str], schema: Schema) -> Tree:
+    places = {name: place for place, name in enumerate(schema.names)}
+
+    def restate(split: Split, children: tuple[Tree, ...]) -> Tree:
+        own, place = model.schema.features[split.test.feature], places[names[split.test.feature]]
+        joint, precisions = schema.features[place], (model.schema.precision, schema.precision)
+        test: Test
+        match split.test:
+            case Threshold(_, value):
+                test = Ranges(place, _joint_cuts([value], own, joint, *precisions))
+            case Ranges(_, cuts):
+                test = Ranges(place, _joint_cuts(cuts, own, joint, *precisions))
+            case Categories(_, groups):
+                test = Categories(place, [_joint_codes(group, own, joint) for group in groups])
+            case Missing() if own.kind == "category":
+                # A category that only the other model knows is missing to this one.
+                test = Categories(place, [_joint_codes(range(own.code_count), own, joint), []])
+            case Missing():
+                test = Missing(place)
+        return Split(test, children, split.default, split.stats)
+
+    return fold(only_tree(model), lambda leaf: leaf, restate)
+
+
+def _joint_codes(codes: Sequence[int], own: Feature, joint: Feature) -> list[int]:
+    return [joint.codes[label] for code in codes for label in labels_of(own, code)]
+
+
+def _joint_cuts(
+    cuts: Sequence[float],
+    own: Feature,
+    joint: Feature,
+    precision: Precision,
+    joint_precision: Precision,
+) -> list[float]:
+    """For each cut, the largest joint value that the model puts at or below it."""
+    if precision != joint_precision:
+        cuts = upper_bounds(np.array(cuts), precision).tolist()
+    if own.kind != "date":
+        return list(cuts)
+    (unit, epoch), (joint_unit, joint_epoch) = _scale(own), _scale(joint)
+    last = (epoch - joint_epoch + unit) // joint_unit - 1
+    return [float(np.floor(cut)) * (unit // joint_unit) + last for cut in cuts]
