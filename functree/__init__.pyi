@@ -28,9 +28,9 @@ from .learn.forest import Forest as Forest
 from .learn.learners import C45 as C45
 from .learn.learners import CART as CART
 from .learn.learners import ID3 as ID3
-from .learn.pruning import CostComplexity as CostComplexity
-from .learn.pruning import ErrorBased as ErrorBased
-from .learn.pruning import ReducedError as ReducedError
+from .learn.learners import CostComplexity as CostComplexity
+from .learn.learners import ErrorBased as ErrorBased
+from .learn.learners import ReducedError as ReducedError
 from .learn.pruning import cost_complexity_path as cost_complexity_path
 from .learn.pruning import prune as prune
 from .learn.pruning import simplify as simplify

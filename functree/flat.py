@@ -81,17 +81,36 @@ def owners(counts: Ints) -> NDArray[np.int64]:
 
 def children(nodes: Nodes) -> NDArray[np.int64]:
     """Every node's children, as a ragged list with `nodes.arity` for its counts."""
-    size = len(nodes.arity)
-    # Child b starts at the first later node before which just its younger siblings are added
-    # to the subtrees still owed.
-    owed = offsets(nodes.arity - 1)[:-1]
-    places = np.sort(owed * size + np.arange(size))
     parent = owners(nodes.arity)
     younger = offsets(nodes.arity)[parent + 1] - 1 - np.arange(len(parent))
-    found: NDArray[np.int64] = places[
-        np.searchsorted(places, (owed[parent] + younger) * size + parent + 1)
-    ]
+    return _next_owing(nodes, parent, younger)
+
+
+def parents(nodes: Nodes) -> NDArray[np.int64]:
+    """Each node's parent; the root is its own."""
+    found = np.zeros(len(nodes.arity), np.int64)
+    found[children(nodes)] = owners(nodes.arity)
+    return found
+
+
+def ends(nodes: Nodes) -> NDArray[np.int64]:
+    """The index just past each node's subtree."""
+    return _next_owing(nodes, np.arange(len(nodes.arity)), -1)
+
+
+def _next_owing(nodes: Nodes, after: NDArray[np.int64], more: Any) -> NDArray[np.int64]:
+    """The first place past each of `after` at which `more` more subtrees are still to be read."""
+    owed = offsets(nodes.arity - 1)
+    size = len(owed)
+    places = np.sort(owed * size + np.arange(size))
+    found: NDArray[np.int64] = places[places.searchsorted((owed[after] + more) * size + after + 1)]
     return found % size
+
+
+def savings(nodes: Nodes, amounts: Floats) -> Floats:
+    """For each split, its amount less those of its children; 0 for a leaf."""
+    below = np.bincount(parents(nodes)[1:], amounts[1:], len(amounts))
+    return np.where(nodes.arity, amounts - below, 0)
 
 
 def proportions(nodes: Nodes, classes: int) -> Floats:

@@ -13,7 +13,7 @@ from functree import flat
 from functree.errors import FunctreeError
 from functree.schema import Label, Schema
 from functree.tree import Tree
-from functree.validation import checked_nodes
+from functree.validation import check_history, checked_nodes
 
 Derived = TypeVar("Derived")
 Plain: TypeAlias = "Label | None | Recipe | tuple[Plain, ...]"
@@ -56,6 +56,7 @@ class Model:
     _derived: dict[object, Any] = field(init=False, factory=dict)
 
     def __attrs_post_init__(self) -> None:
+        check_history(self.learner, self.validation)
         object.__setattr__(self, "nodes", checked_nodes(self.schema, self.trees, self.resolution))
 
     @property

@@ -72,6 +72,10 @@ class Schema:
         return tuple(feature.name for feature in self.features)
 
     @cached_property
+    def all_numbers(self) -> bool:
+        return all(feature.kind == "number" for feature in self.features)
+
+    @cached_property
     def has_categories(self) -> bool:
         return any(feature.kind == "category" for feature in self.features)
 

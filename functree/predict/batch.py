@@ -12,10 +12,11 @@ from functree import flat
 from functree.data.inputs import input_matrix
 from functree.errors import FunctreeError
 from functree.flat import Floats
-from functree.model import Model
+from functree.model import Model, trusted_model
 from functree.predict.blend import blended
 from functree.predict.descend import BLOCK, Payout, add_leaves
 from functree.predict.router import Router, router
+from functree.schema import Schema
 from functree.threads import thread_count, thread_map
 
 MissingRule: TypeAlias = Literal["default", "blend"]
@@ -77,6 +78,15 @@ def leaf_indices(paths: Router, matrix: NDArray[Any]) -> NDArray[np.intp]:
     """The preorder index of the leaf that each row reaches in a single tree."""
     payout = _one_each(paths.preorder.astype(np.float64))
     return _summed(matrix, paths, payout, 1, lambda t: t[:, 0].astype(np.intp), 1)
+
+
+def tree_totals(schema: Schema, nodes: flat.Nodes, matrix: NDArray[Any]) -> Floats:
+    """Each row's class proportions in a single tree, or its value in one column."""
+    width = len(schema.classes) or 1
+    if not len(matrix):
+        return np.empty((0, width))
+    model = trusted_model(schema, (flat.assemble(nodes, len(schema.classes)),))
+    return probabilities(model, matrix, 1) if schema.classes else answers(model, matrix, 1)[:, None]
 
 
 def _summed(

@@ -1,0 +1,58 @@
+"""Encoding a training table once, as ranks, and choosing its precision on the way."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from functree.data import rank_kernels
+from functree.data.rank_kernels import COLUMN, SMALL, Columns, Keys
+from functree.errors import FunctreeError
+from functree.schema import Feature, Precision
+from functree.threads import thread_map
+
+# Columns are sorted a few at a time: enough to share each pass over the rows, few enough to
+# keep the scratch small beside the table.
+_SORTED_CELLS = 2**17
+_COLUMNS_PER_PASS = 14
+
+
+def encode(
+    values: NDArray[Any], features: Sequence[Feature], precision: Precision | None, threads: int
+) -> tuple[Keys, Columns, Precision]:
+    """Each cell's key, each column's description, and the precision at which the keys hold."""
+    if precision not in (None, "float32", "float64"):
+        raise FunctreeError(f"precision must be 'float32' or 'float64', not {precision!r}")
+    rows, width = values.shape
+    keys, columns = np.empty((rows, width), np.uint32), np.zeros(width, COLUMN)
+    for j, feature in enumerate(features):
+        if feature.kind == "category":
+            columns[j] = (feature.code_count, True, False, False, False, False, False)
+    rank_kernels.rank_small(values, keys, columns, np.zeros((width, SMALL + 1), np.uint16))
+
+    def rank(chosen: NDArray[np.int64]) -> None:
+        packed = np.empty((len(chosen), rows), np.uint64)
+        rank_kernels.pack(values, chosen, columns, packed)
+        packed.sort()
+        ranks = np.empty(packed.shape, np.uint32)
+        rank_kernels.rank_sorted(values, chosen, columns, packed, ranks)
+        rank_kernels.spread_ranks(ranks, chosen, keys)
+
+    (unranked,) = columns["unranked"].nonzero()
+    size = max(1, _SORTED_CELLS // rows, width // _COLUMNS_PER_PASS)
+    thread_map(rank, [unranked[at : at + size] for at in range(0, len(unranked), size)], threads)
+
+    precision = precision or (
+        "float64" if np.count_nonzero(columns["needs_float64"]) else "float32"
+    )
+    if precision == "float64":
+        for j in columns["merged"].nonzero()[0]:
+            known = ~np.isnan(values[:, j])
+            distinct, ranks = np.unique(values[known, j], return_inverse=True)
+            keys[known, j], columns["top"][j] = ranks + 1, len(distinct)
+    keys.setflags(write=False)
+    columns.setflags(write=False)
+    return keys, columns, precision

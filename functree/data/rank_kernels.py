@@ -1,0 +1,137 @@
+"""The kernels that turn a matrix of values into keys: 0 for missing, then 1, 2, ... by rank."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from functree.compiled import Matrix, array_of, inner, kernel, unsigned
+
+COLUMN = np.dtype(
+    [
+        ("top", "i8"),  # the largest key
+        ("categorical", "?"),
+        ("missing", "?"),  # some value is missing
+        ("unranked", "?"),  # the keys have to come from a sort
+        ("fractions", "?"),
+        ("merged", "?"),  # float32 makes one value of two
+        ("needs_float64", "?"),
+    ],
+    align=True,
+)
+Columns: TypeAlias = Annotated[NDArray[Any], array_of(COLUMN)]
+Keys: TypeAlias = Annotated[NDArray[np.uint32], array_of(np.uint32, 2)]
+Packed: TypeAlias = Annotated[NDArray[np.uint64], array_of(np.uint64, 2)]
+Chosen: TypeAlias = Annotated[NDArray[np.int64], array_of(np.int64)]
+
+SMALL = 256  # whole numbers below this are ranked without a sort
+_BLOCK = 128  # rows whose cache lines stay loaded while each column is visited
+_NAN = 0xFFFFFFFF  # sorts after every number
+
+
+@kernel
+def rank_small(
+    values: Matrix,
+    keys: Keys,
+    columns: Columns,
+    ranks: Annotated[NDArray[np.uint16], array_of(np.uint16, 2)],
+) -> None:
+    """Key the columns of categories or small whole numbers, and mark the others `unranked`."""
+    for start in range(0, len(values), _BLOCK):
+        block, keyed = values[start : start + _BLOCK], keys[start : start + _BLOCK]
+        for j in range(len(columns)):
+            if columns[j].unranked:
+                continue
+            limit, seen = 2**24 if columns[j].categorical else SMALL, ranks[j]
+            for i in range(len(block)):
+                x = block[i, j]
+                if 0 <= x < limit and x == np.int32(x):
+                    keyed[i, j] = key = np.int32(x) + 1
+                    seen[unsigned(min(key, SMALL))] = 1
+                elif x != x:
+                    keyed[i, j], columns[j].missing = 0, True
+                else:
+                    columns[j].unranked = True
+                    break
+    for j in range(len(columns)):
+        if not (columns[j].unranked or columns[j].categorical):
+            top, gaps = 0, False
+            for key in range(1, SMALL + 1):
+                if ranks[j, key]:
+                    top += 1
+                    ranks[j, key], gaps = top, top != key
+            columns[j].top = top
+            for i in range(len(keys) if gaps else 0):
+                keys[i, j] = ranks[j, keys[i, j]]
+
+
+@kernel
+def pack(values: Matrix, chosen: Chosen, columns: Columns, packed: Packed) -> None:
+    """Write each chosen column as integers that sort by float32 value, with the row below."""
+    for start in range(0, len(values), _BLOCK):
+        block = values[start : start + _BLOCK]
+        for at, j in enumerate(chosen):
+            out = packed[at, start : start + _BLOCK]
+            fractions = rounded = overflow = False
+            for i in range(len(block)):
+                x = block[i, unsigned(j)]
+                single = np.float32(x) + np.float32(0)  # adding zero makes -0.0 into 0.0
+                bits = np.int64(np.float32(single).view(np.int32))
+                ordered = (bits ^ ((bits >> 31) | 0x80000000)) & _NAN if x == x else _NAN
+                out[i] = (ordered << 32) | (start + i)
+                fractions |= x > np.floor(x)
+                rounded |= (single < x) | (single > x)
+                overflow |= (abs(single) == np.inf) & (abs(x) < np.inf)
+            columns[j].fractions |= fractions
+            columns[j].merged |= rounded  # a suspicion, which `rank_sorted` settles
+            columns[j].needs_float64 |= overflow
+
+
+@kernel
+def rank_sorted(
+    values: Matrix, chosen: Chosen, columns: Columns, packed: Packed, ranks: Keys
+) -> None:
+    """Rank the rows of each sorted `packed` column, and judge whether float32 will do for it."""
+    for at, j in enumerate(chosen):
+        column, entries, out = columns[j], packed[at], ranks[at]
+        top, previous = 0, -1
+        for entry in entries:
+            value = np.int64(entry >> unsigned(32))
+            top += (value != previous) & (value != _NAN)
+            out[np.uint32(entry)], previous = top if value != _NAN else 0, value
+        column.top, column.missing = top, previous == _NAN
+        if column.merged:
+            _judge_rounding(values[:, j], entries, column)
+
+
+@inner
+def _judge_rounding(values: Any, entries: Any, column: Any) -> None:
+    # The spread is the range of the middle half of the distinct values: no one outlier moves it.
+    outer = max(1, column.top // 4)
+    low = high = 0.0
+    largest_merged, rank = -1.0, 1
+    for i in range(1, len(entries)):
+        row, value = np.uint32(entries[i]), entries[i] >> unsigned(32)
+        if value != entries[i - 1] >> unsigned(32):
+            rank += 1
+            if rank == outer + 1:
+                low = high = np.float32(values[row])
+            elif rank == column.top - outer and rank > outer:
+                high = np.float32(values[row])
+        elif value != _NAN and values[row] != values[np.uint32(entries[i - 1])]:
+            largest_merged = max(largest_merged, abs(values[row]))
+    column.merged = largest_merged >= 0
+    if column.merged:
+        power = np.int32(np.float32(largest_merged).view(np.int32) & 0x7F800000).view(np.float32)
+        spacing = max(power * 2.0**-23, 2.0**-149)
+        column.needs_float64 |= not column.fractions or not spacing <= (high - low) * 2.0**-16
+
+
+@kernel
+def spread_ranks(ranks: Keys, chosen: Chosen, keys: Keys) -> None:
+    """Copy each row of `ranks` to its column of `keys`."""
+    for i in range(len(keys)):
+        for at in range(len(chosen)):
+            keys[i, unsigned(chosen[at])] = ranks[at, i]

@@ -1,0 +1,74 @@
+"""Cost-complexity: the alpha at which each split stops paying for its leaves."""
+
+from __future__ import annotations
+
+from heapq import heappop, heappush
+
+import numpy as np
+from numpy.typing import NDArray
+
+from functree import flat
+from functree.flat import Floats
+from functree.learn.kernels.layout import TIE
+from functree.learn.subtrees import cut
+
+
+def costs(nodes: flat.Nodes) -> Floats:
+    """Each node's impurity, times its share of the root's weight."""
+    return nodes.impurity * (nodes.weight / (nodes.weight[0] or 1))  # type: ignore[no-any-return]
+
+
+def critical_alphas(nodes: flat.Nodes) -> Floats:
+    """For each split, the least alpha whose best subtree lacks it; 0 for a leaf.
+
+    This is weakest-link pruning in one pass from the leaves up. A split goes together with the
+    links below it that are stronger than it, so it pools their savings and their leaves.
+    """
+    splits = np.flatnonzero(nodes.arity)
+    above = splits.searchsorted(flat.parents(nodes)[splits]).tolist()
+    saved, added = (
+        flat.savings(nodes, costs(nodes))[splits].tolist(),
+        (nodes.arity[splits] - 1).tolist(),
+    )
+    alphas = [0.0] * len(splits)
+    waiting: dict[int, list[tuple[float, int]]] = {}  # the links below a split, strongest first
+    for split in reversed(range(len(splits))):
+        links, saving, leaves = waiting.pop(split, []), saved[split], added[split]
+        while links and links[0][0] * leaves <= -saving:
+            weakness, more = heappop(links)
+            saving, leaves = saving - weakness * more, leaves + more
+        alphas[split] = alpha = saving / leaves
+        heappush(links, (-alpha, leaves))
+        siblings = waiting.get(above[split], [])
+        if len(siblings) > len(links):
+            links, siblings = siblings, links
+        for link in siblings:
+            heappush(links, link)
+        waiting[above[split]] = links
+    for split, parent in enumerate(above):
+        if alphas[parent] < alphas[split]:
+            alphas[split] = alphas[parent]
+    every = np.zeros(len(nodes.arity))
+    every[splits] = alphas
+    return np.where(every > TIE * 1e-3 * abs(costs(nodes)), every, 0)
+
+
+def is_dropped(critical: Floats, alpha: float) -> NDArray[np.bool_]:
+    return critical <= alpha * (1 + TIE)
+
+
+def pruned_at(nodes: flat.Nodes, alpha: float) -> flat.Nodes:
+    return cut(nodes, is_dropped(critical_alphas(nodes), alpha))
+
+
+def path_alphas(critical: Floats) -> Floats:
+    """The alphas at which the best subtree changes, from 0 up."""
+    alphas = np.unique(np.append(critical, 0.0))
+    return alphas[np.append(True, alphas[1:] > alphas[:-1] * (1 + TIE))]
+
+
+def along_path(nodes: flat.Nodes, critical: Floats, amounts: Floats, alphas: Floats) -> Floats:
+    """At each of the ascending `alphas`, the sum of `amounts` over the best subtree's leaves."""
+    dropped_at = (alphas * (1 + TIE)).searchsorted(critical)
+    added = np.bincount(dropped_at, flat.savings(nodes, amounts), len(alphas) + 1)[:-1]
+    return amounts[nodes.arity == 0].sum() + np.cumsum(added)  # type: ignore[no-any-return]

@@ -1,0 +1,114 @@
+"""Random forests: the one grower, over bootstrap samples of a table that is encoded once."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from attrs import frozen
+from numpy.typing import NDArray
+
+from functree import flat, limits
+from functree.analysis.evaluation import score
+from functree.data.dataset import Dataset
+from functree.errors import FunctreeError
+from functree.learn.learners import CART, TreeLearner
+from functree.learn.options import is_number, is_whole, option, recipe, whole_option
+from functree.learn.rows import Rows
+from functree.learn.spread import Shared, spread
+from functree.learn.train import trained_tree
+from functree.model import RESOLUTION, Model, Validation, trusted_model
+from functree.predict.batch import tree_totals
+from functree.tree import Tree
+
+Progress: TypeAlias = Callable[[int, int], None]
+
+
+def _is_feature_count(value: Any) -> bool:
+    if isinstance(value, str):
+        return value in ("sqrt", "log2", "all")
+    return value >= 1 if is_whole(value) else is_number(value) and 0 < value <= 1
+
+
+@frozen
+class Forest:
+    """`trees` trees, each grown on a bootstrap sample, searching `max_features` at each node.
+
+    By default that is the square root of the features for classification, and all for regression.
+    """
+
+    learner: TreeLearner = option(
+        CART(), "CART(), ID3() or C45()", lambda v: isinstance(v, TreeLearner)
+    )
+    trees: int = whole_option(100, 1, limits.TREES, kw_only=True)
+    max_features: int | float | str | None = option(
+        None,
+        "a count, a fraction up to 1.0, 'sqrt', 'log2' or 'all'",
+        _is_feature_count,
+        kw_only=True,
+    )
+    seed: int = whole_option(0, 0, kw_only=True)
+    out_of_bag: bool = option(
+        True, "True or False", lambda v: isinstance(v, bool | np.bool_), kw_only=True
+    )
+
+
+def forest_model(
+    data: Dataset, rows: Rows, forest: Forest, threads: int, progress: Progress | None
+) -> Model:
+    shared, trees, size = Shared(data, rows.averaging_one(), forest), list[Tree](), 0
+    totals = np.zeros((len(rows.entries), len(data.schema.classes) or 1))
+    voters = np.zeros(len(totals), np.int32)
+    for tree, nodes, left_out, votes in spread(_member, shared, range(forest.trees), threads):
+        trees.append(tree)
+        limits.require_at_most(size := size + nodes, limits.NODES, "nodes")
+        totals[left_out] += votes
+        voters[left_out] += 1
+        if progress:
+            progress(len(trees), forest.trees)
+    validation = None
+    if (scored := voters > 0).any():
+        answers = totals.argmax(axis=1) if data.schema.classes else totals[:, 0] / voters.clip(1)
+        own = rows.where(scored)
+        found = score(data.schema, answers[scored], data.targets[own.indices], own.weights)
+        validation = Validation("out-of-bag", found) if math.isfinite(found) else None
+    return trusted_model(data.schema, tuple(trees), recipe(forest), RESOLUTION, validation)
+
+
+def _member(shared: Shared, number: int) -> tuple[Tree, int, NDArray[np.intp], NDArray[Any]]:
+    """A tree, its size, the rows left out of its sample, and its votes on those."""
+    data, rows, forest = shared.data, shared.rows, shared.learner
+    random = np.random.default_rng([forest.seed, number])
+    counts = _bootstrap(rows, random)
+    sample = rows.weighing(counts)._replace(seed=int(random.integers(2**63)))
+    tree = trained_tree(data, sample, forest.learner, 1, _feature_count(forest, data))
+    nodes = flat.flatten(tree, len(data.schema.classes))
+    left_out = np.flatnonzero(counts == 0) if forest.out_of_bag else np.empty(0, np.intp)
+    votes = tree_totals(data.schema, nodes, data.values[rows.indices[left_out]])
+    return flat.assemble(nodes, len(data.schema.classes)), len(nodes.kind), left_out, votes
+
+
+def _bootstrap(rows: Rows, random: np.random.Generator) -> NDArray[Any]:
+    """How often each row is drawn. A weight of 5 is 5 rows: five times the chance and the draws."""
+    size, weights = len(rows.entries), rows.weights
+    if (weights == 1).all():
+        return np.bincount(random.integers(size, size=size, dtype=np.uint32), minlength=size)
+    return random.multinomial(min(round(weights.sum()), 2**62), weights / weights.sum())
+
+
+def _feature_count(forest: Forest, data: Dataset) -> int:
+    asked, width = (
+        forest.max_features or ("sqrt" if data.schema.classes else "all"),
+        len(data.columns),
+    )
+    if isinstance(asked, str):
+        return max(
+            1, int({"sqrt": math.sqrt(width), "log2": math.log2(width), "all": width}[asked])
+        )
+    if not is_whole(asked):
+        return max(1, int(asked * width))
+    if asked > width:
+        raise FunctreeError(f"max_features is {asked}, but the table has only {width} features")
+    return int(asked)

@@ -1,0 +1,44 @@
+"""Growing a tree: an unfold over immutable rows.
+
+    step : Rows -> Tree | Fork(test, each child's Rows)
+
+Every learner, and every tree of a forest, grows by this one recursion. What differs is the
+`Problem`, which says how a test is chosen and when to stop.
+"""
+
+from __future__ import annotations
+
+from contextlib import nullcontext
+
+from functree.learn.problem import Problem
+from functree.learn.rows import Rows
+from functree.learn.steps import one_step, remaining_steps
+from functree.threads import thread_pool
+from functree.tree import Fork, Leaf, Tree, unfold
+
+# Coming back to Python costs as much as searching a few thousand cells. So from a node with
+# fewer than this, the kernel takes the remaining steps itself, and returns their subtree.
+SMALL_NODE_CELLS = 2**18
+
+
+def unfolded(problem: Problem, threads: int = 1) -> Tree:
+    """The unpruned tree that grows from the problem's rows."""
+    root, max_leaves = problem.rows, problem.learner.max_leaves
+    width = int(problem.job["max_features"][0])
+
+    def is_small(rows: Rows) -> bool:
+        return len(rows.entries) * width < SMALL_NODE_CELLS
+
+    def step(rows: Rows | Leaf) -> Tree | Fork[Rows | Leaf]:
+        if isinstance(rows, Leaf):  # a branch that no row took, which answers as its parent
+            return rows
+        if is_small(rows) and max_leaves is None:
+            return remaining_steps(problem, rows)
+        # Near the root there are too few nodes to go round, so threads share out the features.
+        sharing = (
+            1 if is_small(rows) else round(threads * len(rows.entries) / len(root.entries) - 0.25)
+        )
+        return one_step(problem, rows, max(sharing, 1))
+
+    with thread_pool(threads) if threads > 1 and not is_small(root) else nullcontext() as pool:
+        return unfold(step, root, priority=lambda fork: fork.gain, max_leaves=max_leaves, pool=pool)

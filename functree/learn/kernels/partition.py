@@ -1,0 +1,160 @@
+"""Applying a chosen test: writing it down, and dealing the node's rows to its children."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from functree.compiled import Floats, Record, inlined, inner, prefetch, unsigned
+from functree.flat import CATEGORIES, MISSING, RANGES, THRESHOLD
+from functree.learn.kernels.layout import C45, CART, J48_TIE, TIE
+from functree.learn.kernels.tally import AHEAD
+
+
+@inner
+def route(
+    job: Record,
+    plan: Record,
+    column: Record,
+    node: Record,
+    keys: Any,
+    rows: Any,
+    members: Any,
+    side: Any,
+    taken: Any,
+    branches: Floats,
+) -> None:
+    """Note each row's child in `taken` and each child's weight and rows in `branches`."""
+    by_threshold = not column.categorical and (job.method == CART or job.method == C45)
+    node.feature, node.arity = plan.feature, 2 if by_threshold or job.method == CART else column.top
+    for i in range(2 * node.arity + 2):
+        branches[i] = 0.0
+    for i in range(len(rows)):
+        prefetch(keys, rows[unsigned(min(i + 2 * AHEAD, len(rows) - 1))].index, plan.feature)
+        taken[i] = keys[rows[i].index, plan.feature]
+    missing_side = node.arity
+    if by_threshold:
+        if job.method == CART:
+            missing_side = 1 - plan.missing_left
+        _route_by_threshold(plan, node, missing_side, rows, taken, branches)
+    else:
+        node.kind = CATEGORIES if column.categorical else RANGES
+        if job.method == CART:  # the first category's side comes first
+            own = members[plan.first_member : plan.first_member + plan.members]
+            for member in own:
+                side[member >> 1] = (member ^ own[0]) & 1
+            missing_side = side[0]
+        for i in range(len(rows)):
+            key = taken[i]
+            child = side[key] if job.method == CART else np.int64(key) - 1 if key else missing_side
+            taken[i] = child
+            branches[2 * child] += rows[i].weight
+            branches[2 * child + 1] += 1
+    learned = plan.missing and job.method == CART
+    node.default = missing_side if learned else heaviest_child(node, branches)
+
+
+@inner
+def heaviest_child(node: Record, branches: Floats) -> int:
+    heaviest = 0
+    for child in range(node.arity):
+        if branches[2 * child] > branches[2 * heaviest] * (1 + TIE):
+            heaviest = child
+    return heaviest
+
+
+@inlined
+def _route_by_threshold(
+    plan: Record, node: Record, missing_side: int, rows: Any, taken: Any, branches: Floats
+) -> None:
+    cut, none = unsigned(plan.key), unsigned(0xFFFFFFFFFFFFFFFF)
+    below, above = unsigned(0), none
+    first_weight = second_weight = 0.0
+    firsts = seconds = 0
+    for i in range(len(rows)):
+        key, row = taken[i], rows[i]
+        place = key << unsigned(32) | unsigned(row.index)
+        past = unsigned(0) - unsigned(key > cut)  # all ones or none: there is no branch to guess
+        below, above = max(below, place & ~past), min(above, place | ~past)
+        taken[i] = child = np.int64(key > cut) if key else missing_side
+        first_weight += row.weight * (child == 0)
+        second_weight += row.weight * (child == 1)
+        firsts += child == 0
+        seconds += child == 1
+    branches[0], branches[1], branches[2], branches[3] = (
+        first_weight,
+        firsts,
+        second_weight,
+        seconds,
+    )
+    branches[5] = len(rows) - firsts - seconds
+    node.kind, node.below, node.above = THRESHOLD if above != none else MISSING, below, above
+
+
+@inner
+def write_operands(
+    job: Record, plan: Record, top: int, node: Record, members: Any, branches: Floats, operands: Any
+) -> None:
+    """List the codes of a test on categories or ranges, ascending, each with its child."""
+    count = 0
+    if job.method != CART:
+        count = node.arity - (node.kind == RANGES)
+        for code in range(count):
+            operands[code].index, operands[code].value = code, code
+    else:
+        own = members[plan.first_member : plan.first_member + plan.members - plan.missing]
+        heavier = heaviest_child(node, branches)
+        # Categories that no row brought here join the heavier child. That goes without saying
+        # unless missing values have made the lighter one the default.
+        for_all, seen, seconds = heavier != node.default, 0, 0
+        for i in range(top if for_all else len(own)):
+            code, child = i, heavier
+            if seen < len(own) and (not for_all or own[seen] >> 1 == i + 1):
+                code, child = (own[seen] >> 1) - 1, (own[seen] ^ own[0]) & 1
+                seen += 1
+            operands[i].index, operands[i].value = child, code
+            count += 1
+            seconds += child
+        if count == top and not seconds:
+            node.kind, count = MISSING, 0
+    node.operand_count = count
+
+
+@inner
+def size_children(job: Record, node: Record, branches: Floats) -> int:
+    """Add the rows with no side to the children's counts, and give the total.
+
+    C4.5 shares such a row among the children by their weight. ID3 sends it to the heaviest.
+    """
+    unknown, known_weight, total = branches[2 * node.arity + 1], 0.0, 0
+    for child in range(node.arity):
+        known_weight += branches[2 * child]
+    for child in range(node.arity):
+        share = branches[2 * child] / known_weight if known_weight else 1 / node.arity
+        share = share if job.method == C45 else 1.0 * (child == node.default)
+        if unknown:
+            branches[2 * child] = share if share > J48_TIE else 0.0
+            branches[2 * child + 1] += unknown if share > J48_TIE else 0
+        total += int(branches[2 * child + 1])
+    return total
+
+
+@inner
+def deal(node: Record, rows: Any, taken: Any, branches: Floats, places: Any, out: Any) -> None:
+    """Copy the rows to `out`, each child's from its entry in `places` on."""
+    if node.arity == 2 and not branches[5]:
+        first, second = unsigned(places[0]), unsigned(places[1])
+        for i in range(len(rows)):
+            child = taken[i]
+            out[first ^ (first ^ second) & (unsigned(0) - child)] = rows[i]
+            first, second = first + (child ^ unsigned(1)), second + child
+        return
+    for i in range(len(rows)):
+        own = np.int64(taken[i])
+        for child in range(own, own + 1) if own < node.arity else range(np.int64(node.arity)):
+            share = 1.0 if child == own else branches[2 * child]
+            if share:
+                out[places[child]] = rows[i]
+                out[places[child]].weight *= share
+                places[child] += 1

@@ -1,0 +1,196 @@
+"""What a split is worth: the one place where a criterion is evaluated."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic
+
+from functree.compiled import Floats, Record, inlined, inner, unsigned
+from functree.learn.kernels.layout import (
+    C45,
+    CUSTOM,
+    ENTROPY,
+    GINI,
+    SQUARED_ERROR,
+    TIE,
+    UNSCALE,
+)
+
+# Weights are usually small whole numbers, and a logarithm costs more than the rest of a cut.
+_X_LOG_X = np.arange(4096.0) * np.log2(np.arange(4096.0).clip(1))
+_TINY = 1e-300
+
+
+@inlined
+def x_log_x(x: float) -> float:
+    if x < 4096 and x == int(x):
+        return _X_LOG_X[unsigned(int(x))]  # type: ignore[no-any-return]
+    return x * np.log2(x)  # type: ignore[no-any-return]
+
+
+@inlined
+def _losses(
+    job: Record, criterion: int, k: int, table: Floats, part: int, whole: int
+) -> tuple[float, float]:
+    a, b = unsigned(part * k), unsigned(whole * k)
+    if criterion == SQUARED_ERROR:
+        one, two = unsigned(1), unsigned(2)
+        weight, total, squares = table[a], table[a + one], table[a + two]
+        rest = table[b + one] - total
+        return (
+            max(0.0, squares - total * total / max(weight, _TINY)),
+            max(0.0, table[b + two] - squares - rest * rest / max(table[b] - weight, _TINY)),
+        )
+    if criterion == CUSTOM:
+        return _custom_loss(job, table, part, -1), _custom_loss(job, table, whole, part)
+    weight = rest_weight = terms = rest_terms = 0.0
+    for c in range(k):
+        own = table[a + unsigned(c)]
+        rest = max(0.0, table[b + unsigned(c)] - own)
+        weight += own
+        rest_weight += rest
+        terms += own * own if criterion == GINI else x_log_x(own)
+        rest_terms += rest * rest if criterion == GINI else x_log_x(rest)
+    if criterion == ENTROPY:
+        return x_log_x(weight) - terms, x_log_x(rest_weight) - rest_terms
+    return weight - terms / max(weight, _TINY), rest_weight - rest_terms / max(rest_weight, _TINY)
+
+
+@inner
+def losses(job: Record, table: Floats, part: int, whole: int) -> tuple[float, float]:
+    """The loss of the rows in slot `part`, and of the other rows in slot `whole`."""
+    return _losses(job, job.criterion, job.channels, table, part, whole)
+
+
+def _call(typing: Any, address: Any, weights: Any, count: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(weights)(context, builder, arguments[1]).data
+        kind = ir.FunctionType(ir.DoubleType(), [data.type, arguments[2].type])
+        return builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), [data, arguments[2]])
+
+    return numba.float64(address, weights, count), emit
+
+
+_call_criterion: Callable[[int, Floats, int], float] = intrinsic(_call)
+
+
+@inner
+def _custom_loss(job: Record, table: Floats, slot: int, without: int) -> float:
+    k, weight = job.channels, 0.0
+    for c in range(k):  # a copy, at the table's end, since the user's function may write to it
+        table[c - k] = max(
+            0.0, table[slot * k + c] - (table[without * k + c] if without >= 0 else 0.0)
+        )
+        weight += table[c - k]
+    if weight <= 0:
+        return 0.0
+    impurity = _call_criterion(job.custom, table[len(table) - k :], k)
+    job.failed |= not abs(impurity) < np.inf
+    return weight * impurity
+
+
+@inlined
+def weight_of(job: Record, table: Floats, slot: int) -> float:
+    k, weight = job.channels, 0.0
+    for c in range(k if job.classes else 1):
+        weight += table[unsigned(slot * k + c)]
+    return weight
+
+
+@inlined
+def rows_in(job: Record, table: Floats, slot: int) -> float:
+    """A slot's weight without class weights: what the `min_samples_*` limits count."""
+    k, rows = job.channels, 0.0
+    for c in range(k):
+        rows += table[unsigned(slot * k + c)] * table[unsigned(UNSCALE * k + c)]
+    return rows
+
+
+@inlined
+def at_least(job: Record, rows: float, minimum: float) -> bool:
+    return rows >= (minimum - 1e-6 if job.method == C45 else minimum * (1 - TIE))
+
+
+@inlined
+def add_slots(table: Floats, k: int, to: int, first: int, second: int) -> None:
+    for c in range(k):
+        table[unsigned(to * k + c)] = (
+            table[unsigned(first * k + c)] + table[unsigned(second * k + c)]
+        )
+
+
+@inlined
+def copy_slot(table: Floats, k: int, to: int, source: int) -> None:
+    for c in range(k):
+        table[unsigned(to * k + c)] = table[unsigned(source * k + c)]
+
+
+@inlined
+def clear_slots(table: Floats, k: int, start: int, end: int) -> None:
+    for cell in range(unsigned(start * k), unsigned(end * k)):
+        table[cell] = 0.0
+
+
+@inlined
+def add_row(job: Record, table: Floats, slot: int, row: Record, channel: Any, targets: Any) -> None:
+    cell = unsigned(slot * job.channels)
+    if job.classes:
+        table[cell + channel[row.label]] += row.weight
+    else:
+        add_residual(table, cell, row.weight, targets[row.index] - job.mean)
+
+
+@inlined
+def add_residual(table: Floats, cell: int, weight: float, residual: float) -> None:
+    table[cell] += weight
+    table[cell + unsigned(1)] += weight * residual
+    table[cell + unsigned(2)] += weight * residual * residual
+
+
+@inlined
+def _sweep(
+    job: Record,
+    criterion: int,
+    k: int,
+    table: Floats,
+    sides: Floats,
+    start: int,
+    end: int,
+    whole: int,
+    minimum: float,
+) -> tuple[float, int, int]:
+    best, best_slot, cuts, tie = np.inf, -1, 0, job.tie
+    rows = rows_in(job, table, whole) if minimum else 0.0
+    for slot in range(start, end):
+        left, right = _losses(job, criterion, k, table, slot, whole)
+        sides[unsigned(2 * slot)], sides[unsigned(2 * slot + 1)] = left, right
+        if minimum:
+            own = rows_in(job, table, slot)
+            if not at_least(job, min(own, rows - own), minimum):
+                continue
+        cuts += 1
+        if left + right < best - tie:
+            best, best_slot = left + right, slot
+    return best, best_slot, cuts
+
+
+@inner
+def sweep(
+    job: Record, table: Floats, sides: Floats, start: int, end: int, whole: int, minimum: float
+) -> tuple[float, int, int]:
+    """Score the cut after each of some cumulative slots, noting both sides' losses in `sides`.
+
+    Gives the lowest loss among cuts with `minimum` rows a side, its slot (the first on a tie, or
+    -1), and how many such cuts there are.
+    """
+    # The same code three times over: constants let the compiler unroll the commonest cases.
+    if job.criterion == GINI and job.channels == 2:
+        return _sweep(job, GINI, 2, table, sides, start, end, whole, minimum)
+    if job.criterion == SQUARED_ERROR:
+        return _sweep(job, SQUARED_ERROR, 3, table, sides, start, end, whole, minimum)
+    return _sweep(job, job.criterion, job.channels, table, sides, start, end, whole, minimum)

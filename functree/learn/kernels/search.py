@@ -1,0 +1,150 @@
+"""Choosing a node's test: scoring each feature, then each learner's way to pick among them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from functree.compiled import Floats, Record, inlined, inner, unsigned
+from functree.learn.kernels.categories import best_subset, gather_groups, score_branches
+from functree.learn.kernels.layout import C45, CART, CUSTOM, J48_TIE, Scratch, Source
+from functree.learn.kernels.scoring import losses, weight_of, x_log_x
+from functree.learn.kernels.tally import lay_out, tally
+from functree.learn.kernels.thresholds import (
+    cut_between_slots,
+    cut_inside_slots,
+    open_slots,
+    sort_rows,
+)
+
+
+@inlined
+def mixed(seed: Any, salt: int) -> int:
+    """A new seed that depends only on these two, by the SplitMix64 finaliser."""
+    x = seed + unsigned(salt + 1) * unsigned(0x9E3779B97F4A7C15)
+    x = (x ^ x >> unsigned(30)) * unsigned(0xBF58476D1CE4E5B9)
+    x = (x ^ x >> unsigned(27)) * unsigned(0x94D049BB133111EB)
+    return x ^ x >> unsigned(31)  # type: ignore[no-any-return]
+
+
+@inner
+def choose(job: Record, source: Source, scratch: Scratch, rows: Any, seed: Any) -> int:
+    """The index of the winning plan, or -1 for a leaf.
+
+    With `max_features`, features are drawn that many at a time until one of them can split.
+    """
+    keys, columns, targets, _ = source
+    table, sides, tops, order, plans, features, channel, members, _, _ = scratch
+    count, searched = job.end_feature - job.first_feature, 0
+    for i in range(count):
+        features[i] = job.first_feature + i
+    job.bar, job.members = np.inf, 0
+    while searched < count:
+        drawn = min(searched + job.max_features, count)
+        for i in range(searched, drawn if job.max_features < count else 0):
+            other = i + np.int64(
+                (mixed(seed, -2 - i) >> unsigned(32)) * unsigned(count - i) >> unsigned(32)
+            )
+            features[i], features[other] = features[other], features[i]
+        while searched < drawn and not _perfect(job):
+            # Two rows are parted by the first feature on which they differ.
+            end = min(drawn, searched + 2) if len(rows) == 2 else drawn
+            end = searched + lay_out(
+                job, keys, columns, rows, features[searched:end], plans[searched:]
+            )
+            batch, searched = plans[searched:end], end
+            tally(job, keys, targets, rows, channel, batch, table, tops)
+            for plan in batch:
+                column = columns[plan.feature]
+                plan.loss, plan.key, plan.missing_left, plan.cuts, plan.sides = (
+                    np.inf,
+                    0,
+                    False,
+                    0,
+                    0,
+                )
+                plan.missing = column.missing and weight_of(job, table, plan.at) > 0
+                if _perfect(job):
+                    continue
+                if job.method != C45 and job.method != CART or column.categorical:
+                    entries = order[0, :0]
+                    if plan.coarse:
+                        tops[plan.at], tops[plan.at + 1] = 0, 1
+                        entries = order[0, : sort_rows(plan, np.int64(0), keys, rows, tops, order)]
+                    groups = gather_groups(job, plan, entries, targets, rows, channel, table, tops)
+                    if job.method == CART:
+                        best_subset(job, plan, groups, table, sides, tops, order, members)
+                    else:
+                        score_branches(job, plan, groups, table)
+                else:
+                    cut_between_slots(job, plan, column.top, table, sides, tops)
+            for plan in batch:
+                for side in range(plan.sides if plan.coarse else 0):
+                    if open_slots(job, plan, side, columns[plan.feature].top, table, sides, tops):
+                        entries = order[0, : sort_rows(plan, side, keys, rows, tops, order)]
+                        cut_inside_slots(
+                            job, plan, side, entries, targets, rows, channel, table, sides, tops
+                        )
+                if job.method == C45 and plan.cuts:
+                    _correct_for_cuts(job, plan, table)
+        winner = (
+            _best_ratio(job, columns, plans[:searched])
+            if job.method == C45
+            else _best_gain(job, plans[:searched])
+        )
+        if winner >= 0:
+            enough = plans[winner].gain >= job.min_gain * job.weight - job.tie
+            return winner if enough else -1
+        if _perfect(job):
+            break
+    return -1
+
+
+@inlined
+def _perfect(job: Record) -> bool:
+    """Whether a split leaves nothing for a later feature to improve on."""
+    return job.bar <= job.tie and job.method == CART and job.criterion != CUSTOM  # type: ignore[no-any-return]
+
+
+@inlined
+def _best_gain(job: Record, plans: Any) -> int:
+    # CART goes on through a zero gain, which XOR needs; ID3 stops there.
+    winner, best = -1, -np.inf if job.method == CART else 0.0
+    for i, plan in enumerate(plans):
+        if plan.loss < np.inf:
+            if job.method == CART:
+                plan.gain = job.loss - plan.loss
+            if plan.gain > best + job.tie:
+                winner, best = i, plan.gain
+    return winner
+
+
+@inner
+def _correct_for_cuts(job: Record, plan: Record, table: Floats) -> None:
+    """C4.5 charges a numeric feature the bits that it takes to name one of its cuts."""
+    known = weight_of(job, table, plan.whole)
+    plan.gain = losses(job, table, plan.whole, plan.whole)[0] - plan.loss - np.log2(plan.cuts)
+    plan.split_information = x_log_x(job.weight)
+    for part in (plan.left_weight, known - plan.left_weight, job.weight - known):
+        plan.split_information -= x_log_x(max(part, 0.0))
+    if plan.gain < job.tie:
+        plan.loss = np.inf
+
+
+@inner
+def _best_ratio(job: Record, columns: Any, plans: Any) -> int:
+    """The highest gain ratio among the tests whose gain is at least average."""
+    total, averaged = 0.0, 0
+    for plan in plans:
+        column = columns[plan.feature]
+        if plan.loss < np.inf and not (column.categorical and column.top >= job.many_values):
+            total += plan.gain
+            averaged += 1
+    winner, best = -1, 0.0
+    for i, plan in enumerate(plans[: len(plans) if averaged else 0]):
+        if plan.loss < np.inf and plan.gain >= total / averaged - 1e-3 * job.weight:
+            informative = min(plan.gain, plan.split_information) >= J48_TIE
+            if informative and plan.gain / plan.split_information > best + J48_TIE:
+                winner, best = i, plan.gain / plan.split_information
+    return winner

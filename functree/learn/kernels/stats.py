@@ -1,0 +1,107 @@
+"""What a node's rows add up to: its weight, impurity and answer."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from functree.compiled import Floats, Record, inner
+from functree.learn.kernels.layout import C45, CUSTOM, J48_TIE, TIE, TOTAL, UNSCALE
+from functree.learn.kernels.scoring import add_residual, at_least, losses, rows_in
+from functree.learn.kernels.tally import PASS_CELLS
+
+
+@inner
+def answer_as_parent(node: Record, parent: Record, shares: Any) -> None:
+    node.weight, node.impurity, node.answer, node.share_count = (
+        0.0,
+        0.0,
+        parent.answer,
+        parent.share_count,
+    )
+    for i in range(parent.share_count):
+        shares[node.first_share + i] = shares[parent.first_share + i]
+
+
+@inner
+def describe(
+    job: Record,
+    node: Record,
+    rows: Any,
+    targets: Any,
+    unscale: Any,
+    channel: Any,
+    table: Floats,
+    shares: Any,
+) -> bool:
+    """Fill in a node's stats and the table's totals, and say whether it is worth a search."""
+    if job.classes:
+        varied = _count_classes(job, node, rows, unscale, channel, table, shares[job.shares :])
+    else:
+        varied = _measure_values(job, node, rows, targets, table)
+    job.loss = (
+        losses(job, table, np.int64(TOTAL), np.int64(TOTAL))[0]
+        if varied or job.criterion == CUSTOM
+        else 0.0
+    )
+    node.weight, node.impurity = job.weight, job.loss / job.weight
+    if not varied:
+        return False
+    job.tie = J48_TIE * job.weight if job.method == C45 else TIE * abs(job.loss)
+    job.run = PASS_CELLS // job.channels + 64
+    pure_enough = job.min_impurity > 0 and node.impurity <= job.min_impurity * (1 + TIE)
+    large_enough = at_least(job, rows_in(job, table, TOTAL), max(job.min_split, 2 * job.min_leaf))
+    return large_enough and not pure_enough
+
+
+@inner
+def _count_classes(
+    job: Record, node: Record, rows: Any, unscale: Any, channel: Any, table: Floats, shares: Any
+) -> bool:
+    for label in range(job.classes):
+        table[label] = 0.0
+    for row in rows:
+        table[row.label] += row.weight
+    weight = heaviest = 0.0
+    for label in range(job.classes):
+        weight, heaviest = weight + table[label], max(heaviest, table[label])
+    present = k = 0
+    node.answer = -1
+    for label in range(job.classes):
+        own = table[label]
+        if own:
+            tied = own >= heaviest * (1 - TIE)  # rounding must not break a tie
+            shares[present].index, shares[present].value = (
+                label,
+                (heaviest if tied else own) / weight,
+            )
+            node.answer = label if tied and node.answer < 0 else node.answer
+            present += 1
+        if own or job.criterion == CUSTOM:  # the search need not carry absent classes
+            channel[label], table[k] = k, own
+            k += 1
+    for i in range(k):
+        table[UNSCALE * k + i] = unscale[i if job.criterion == CUSTOM else shares[i].index]
+    node.share_count, job.channels, job.weight = present, k, weight
+    return present > 1 and (job.method != C45 or weight - heaviest >= J48_TIE)
+
+
+@inner
+def _measure_values(job: Record, node: Record, rows: Any, targets: Any, table: Floats) -> bool:
+    # Sums are taken about a value of the node's own, so that a large offset costs no digits.
+    first, weight, offset, varied = targets[rows[0].index], 0.0, 0.0, False
+    for row in rows:
+        difference = targets[row.index] - first
+        weight, offset, varied = (
+            weight + row.weight,
+            offset + row.weight * difference,
+            varied | (difference != 0),
+        )
+    node.answer = job.mean = first + offset / weight if varied else first
+    node.share_count, job.channels, job.weight = 0, 3, weight
+    for cell in range(6):
+        table[cell] = cell == 3 * UNSCALE
+    for row in rows:
+        add_residual(table, np.uint64(TOTAL), row.weight, targets[row.index] - job.mean)
+    return varied

@@ -1,0 +1,137 @@
+"""Counting a node's rows into slots, in the order of each feature's values."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from functree.compiled import Floats, Record, inlined, inner, prefetch, unsigned
+from functree.learn.kernels.layout import CART, CUSTOM, FIRST_SLOT
+from functree.learn.kernels.scoring import add_residual, add_row, clear_slots
+from functree.learn.kernels.sorting import bit_length
+
+# In a node this small, a row's slot is its rank, found by comparing it with every other row.
+FEW_ROWS = 16
+ROWS_PER_SLOT = 8
+MOST_SLOTS = 512
+# The cells of table that one pass over the rows may fill, so that they stay in cache.
+PASS_CELLS = 2**16
+AHEAD = 12  # rows between asking for a cache line and reading it
+
+
+@inlined
+def slot_of(plan: Record, key: Any) -> int:
+    slot = min(max(((np.int64(key) - plan.low) >> (plan.shift & 63)) + 2, 1), plan.slots)
+    return slot if key else 0  # type: ignore[no-any-return]
+
+
+@inlined
+def top_of(plan: Record, tops: Any, slot: int, top: int) -> int:
+    """The largest key that a slot may hold, where `top` is the column's."""
+    if plan.ranked:
+        return np.int64(tops[plan.at + slot])  # type: ignore[return-value]
+    if slot == 0 or slot == plan.slots:
+        return top if slot else 0
+    return plan.low + ((slot - 1) << plan.shift) - 1  # type: ignore[no-any-return]
+
+
+@inner
+def lay_out(job: Record, keys: Any, columns: Any, rows: Any, features: Any, plans: Any) -> int:
+    """Plan the slots of as many of `features` as one pass can take, and say how many that is.
+
+    A feature with few values gets a slot for each. One with many gets coarse slots over its range
+    in this node, if the criterion lets us bound what they hide, and otherwise a single slot.
+    """
+    size, at, count = len(rows), FIRST_SLOT, 0
+    budget = min(max(size // ROWS_PER_SLOT, 8), MOST_SLOTS, max(PASS_CELLS // 4 // job.channels, 8))
+    for feature in features:
+        plan, column = plans[count], columns[feature]
+        plan.feature, plan.low, plan.shift, plan.slots = feature, 2, 0, max(column.top, 1)
+        plan.ranked = size <= FEW_ROWS and column.top > size
+        plan.coarse = not plan.ranked and column.top > max(2 * budget, FEW_ROWS)
+        if plan.ranked:
+            plan.slots = size
+        elif plan.coarse:
+            plan.low, plan.slots = column.top + 1, 1
+            if job.method == CART and job.criterion != CUSTOM and not column.categorical:
+                _span(plan, keys, rows, budget)
+        plan.at = at
+        at += (plan.slots + 1) * (2 if column.missing else 1)
+        if at > job.run:
+            break
+        count += 1
+    return count
+
+
+@inlined
+def _span(plan: Record, keys: Any, rows: Any, budget: int) -> None:
+    # A sample finds the range; the end slots catch what lies outside it.
+    low, high = np.uint32(0xFFFFFFFF), np.uint32(0)
+    for i in range(0, len(rows), max(1, len(rows) // (6 + budget // 4))):
+        key = keys[rows[i].index, plan.feature]
+        low, high = min(low, np.uint32(key - 1)), max(high, key)  # a missing 0 wraps out of the way
+    if high:
+        plan.low = low + 2  # the lowest value is often shared by many rows, so it stands alone
+        plan.shift = bit_length((high - plan.low + 1) // budget)
+        plan.slots = ((high - plan.low) >> plan.shift) + 3
+
+
+@inner
+def tally(
+    job: Record,
+    keys: Any,
+    targets: Any,
+    rows: Any,
+    channel: Any,
+    plans: Any,
+    table: Floats,
+    tops: Any,
+) -> None:
+    """Fill the slots of each plan."""
+    k, size = job.channels, len(rows)
+    clear_slots(table, k, FIRST_SLOT, plans[-1].at + plans[-1].slots + 1)
+    if size <= FEW_ROWS:
+        own = tops[len(tops) - FEW_ROWS :]
+        for i in range(FEW_ROWS):
+            own[i] = 0
+        for plan in plans:
+            for i in range(size):
+                own[i] = keys[rows[i].index, plan.feature]
+            for i in range(size):
+                slot = key = own[i]
+                if plan.ranked:
+                    slot = np.uint32(0)
+                    for j in range(FEW_ROWS):
+                        slot = np.uint32(slot + (np.uint32(own[j] - 1) < key))
+                    tops[unsigned(plan.at + slot)] = key
+                add_row(job, table, plan.at + slot, rows[i], channel, targets)
+        return
+    coarse, low, high = False, np.int64(plans[0].feature), np.int64(plans[-1].feature)
+    for plan in plans:
+        coarse |= plan.coarse
+    for i in range(size):
+        row, later = rows[i], rows[unsigned(min(i + AHEAD, size - 1))].index
+        for column in range(low, min(high, low + 64), 16):
+            prefetch(keys, later, column)
+        prefetch(keys, later, high)
+        values, weight = keys[row.index], row.weight
+        if not job.classes:
+            residual = targets[row.index] - job.mean
+            for plan in plans:
+                add_residual(
+                    table,
+                    unsigned((plan.at + slot_of(plan, values[plan.feature])) * 3),
+                    weight,
+                    residual,
+                )
+            continue
+        own_channel = channel[row.label]
+        if coarse:
+            for plan in plans:
+                table[
+                    unsigned((plan.at + slot_of(plan, values[plan.feature])) * k + own_channel)
+                ] += weight
+        else:
+            for plan in plans:
+                table[unsigned((plan.at + values[plan.feature]) * k + own_channel)] += weight

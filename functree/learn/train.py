@@ -1,0 +1,101 @@
+"""One tree from start to finish: grown, then pruned as its learner says."""
+
+from __future__ import annotations
+
+import numpy as np
+from attrs import evolve
+
+from functree import flat
+from functree.data.dataset import Dataset
+from functree.flat import Floats
+from functree.learn.complexity import (
+    along_path,
+    critical_alphas,
+    is_dropped,
+    path_alphas,
+    pruned_at,
+)
+from functree.learn.error_based import collapsed, error_pruned
+from functree.learn.folds import fold_numbers, splits_of
+from functree.learn.grow import unfolded
+from functree.learn.kernels.layout import TIE
+from functree.learn.learners import (
+    C45,
+    CostComplexity,
+    ErrorBased,
+    Pruning,
+    ReducedError,
+    TreeLearner,
+)
+from functree.learn.problem import Problem, problem
+from functree.learn.pruning import reduced_error_marks
+from functree.learn.rows import Rows
+from functree.learn.subtrees import cut, losses_as_leaves
+from functree.predict.batch import leaf_indices
+from functree.predict.router import router
+from functree.threads import thread_map
+from functree.tree import Tree
+
+
+def trained_tree(
+    data: Dataset, rows: Rows, learner: TreeLearner, threads: int, max_features: int | None = None
+) -> Tree:
+    posed = problem(
+        data, rows.averaging_one() if isinstance(learner, C45) else rows, learner, max_features
+    )
+    if learner.prune is None and not isinstance(learner, C45):
+        return unfolded(posed, threads)
+    nodes = pruned(posed, grown(posed, threads), learner.pruning, threads)
+    return flat.assemble(nodes, len(data.schema.classes))
+
+
+def grown(posed: Problem, threads: int = 1) -> flat.Nodes:
+    """The tree before pruning. C4.5 collapses it even then."""
+    nodes = flat.flatten(unfolded(posed, threads), len(posed.data.schema.classes))
+    return collapsed(nodes) if isinstance(posed.learner, C45) else nodes
+
+
+def pruned(
+    posed: Problem, nodes: flat.Nodes, pruning: Pruning | None, threads: int = 1
+) -> flat.Nodes:
+    match pruning:
+        case ErrorBased(confidence):
+            return error_pruned(posed, nodes, confidence)
+        case ReducedError():
+            return cut(nodes, reduced_error_marks(posed.data.schema, (nodes,), pruning)[0])
+        case CostComplexity(alpha) if alpha is not None:
+            return pruned_at(nodes, alpha)
+        case CostComplexity() if len(nodes.kind) > 1:
+            return _pruned_by_folds(posed, nodes, pruning, threads)
+    return nodes
+
+
+def _pruned_by_folds(
+    posed: Problem, nodes: flat.Nodes, pruning: CostComplexity, threads: int
+) -> flat.Nodes:
+    """The subtree on the path that loses least on held-out rows, the smallest on a tie."""
+    critical = critical_alphas(nodes)
+    alphas = typical_alphas(critical)
+
+    def losses(split: tuple[Rows, Rows]) -> Floats:
+        own = grown(evolve(posed, rows=split[0]))
+        return along_path(
+            own, critical_alphas(own), held_out_losses(posed.data, own, split[1]), alphas
+        )
+
+    numbers = fold_numbers(posed.data, posed.rows, pruning.folds, pruning.seed)
+    total = np.sum(thread_map(losses, splits_of(posed.rows, numbers), threads), axis=0)
+    best = np.flatnonzero(~(total > total.min() + TIE * total.max()))[-1]
+    return cut(nodes, is_dropped(critical, alphas[best]))
+
+
+def typical_alphas(critical: Floats) -> Floats:
+    """An alpha for each subtree on the path: the geometric middle of its range, as in Breiman."""
+    roots = np.sqrt(path_alphas(critical))
+    return np.append(roots[:-1] * roots[1:], np.inf)
+
+
+def held_out_losses(data: Dataset, nodes: flat.Nodes, rows: Rows) -> Floats:
+    """What each node would lose on these rows as a leaf."""
+    reached = leaf_indices(router([nodes], data.schema.precision), data.values[rows.indices])
+    return losses_as_leaves(nodes, reached, data.targets[rows.indices], rows.weights)
