@@ -139,7 +139,8 @@ def _condition(schema: Schema, split: Split, child: int) -> str:
             return _between(x, cuts, child, schema)
         case Categories(_, groups):
             members = _listed(user_value(feature, code) for code in groups[child])
-            return f"{x} in {{{members}}}" if members else "False"
+            many = f"{x} in {{{members}}}" if members else "False"
+            return f"{x} == {members}" if len(groups[child]) == 1 else many
         case Missing():
             return f"{x} is not MISSING"
 
