@@ -2,19 +2,54 @@
 
 pip install atheris
 mkdir corpus
-python tests/fuzz/fuzz_load.py json corpus tests/exports/golden -max_total_time=600
+python tests/fuzz/fuzz_load.py json corpus tests/exports/golden -max_total_time=600 -rss_limit_mb=4096
+
+The process grows by some 300 bytes a run under atheris, though not without it.
 """
 
+import json
 import math
+import random
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import atheris
+import msgpack
 
 with atheris.instrument_imports(include=["functree"]):
     import functree as ft
     from functree.exporters import saving
+    from functree.exporters.python import python_source
+
+CODECS = {
+    "json": (json.loads, lambda document: json.dumps(document).encode()),
+    "msgpack": (msgpack.unpackb, msgpack.packb),
+}
+ODD_VALUES = [None, True, -1, 0, 1, 2, 3, 4, 0.5, -0.0, 1e308, 2**31, 2**63, "", "inf", [], {}]
+
+
+def mutated(encoding, data, size, seed):
+    """Changed bytes seldom parse, so every other mutation changes a value in the document."""
+    chance, (decode, encode) = random.Random(seed), CODECS[encoding]
+    if chance.random() < 0.5:
+        return atheris.Mutate(data, size)
+    try:
+        document = decode(data)
+        holder, key = chance.choice(places := list(entries(document)))
+        other, other_key = chance.choice(places)
+        holder[key] = chance.choice([chance.choice(ODD_VALUES), other[other_key]])
+        return encode(document)[:size]
+    except (ValueError, TypeError, IndexError, RecursionError):
+        return atheris.Mutate(data, size)
+
+
+def entries(holder):
+    for key in holder if isinstance(holder, dict) else range(len(holder)):
+        yield holder, key
+        if isinstance(holder[key], dict | list):
+            yield from entries(holder[key])
 
 
 def load_and_use(path, data):
@@ -27,6 +62,7 @@ def load_and_use(path, data):
     assert ft.Model(model.schema, rebuilt, resolution=model.resolution).leaf_count
     for value in (None, 0, math.inf):
         ft.predict_one(model, [value] * len(model.schema.features))
+    compile(python_source(model), "model.py", "exec")
     saving.save(model, path)
     assert saving.load(path) == model
 
@@ -37,6 +73,7 @@ def rebuild(split, children):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / f"model.{sys.argv.pop(1)}"
-        atheris.Setup(sys.argv, lambda data: load_and_use(path, data))
+        encoding = sys.argv.pop(1)
+        target = partial(load_and_use, Path(folder) / f"model.{encoding}")
+        atheris.Setup(sys.argv, target, custom_mutator=partial(mutated, encoding))
         atheris.Fuzz()
