@@ -15,7 +15,7 @@ from functree.analysis.evaluation import score
 from functree.data.dataset import Dataset
 from functree.errors import FunctreeError
 from functree.learn.learners import CART, TreeLearner
-from functree.learn.options import is_number, is_whole, option, recipe, whole_option
+from functree.learn.options import Options, is_number, is_whole, option, recipe, whole_option
 from functree.learn.rows import Rows
 from functree.learn.spread import Shared, spread
 from functree.learn.train import trained_tree
@@ -32,8 +32,8 @@ def _is_feature_count(value: Any) -> bool:
     return value >= 1 if is_whole(value) else is_number(value) and 0 < value <= 1
 
 
-@frozen
-class Forest:
+@frozen(repr=False)
+class Forest(Options):
     """`trees` trees, each grown on a bootstrap sample, searching `max_features` at each node.
 
     By default that is the square root of the features for classification, and all for regression.

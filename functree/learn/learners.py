@@ -9,6 +9,7 @@ from attrs import field, frozen
 
 from functree.flat import Floats
 from functree.learn.options import (
+    Options,
     amount_option,
     as_pairs,
     confidence_option,
@@ -77,8 +78,8 @@ def _is_class_weight(value: Any) -> bool:
     )
 
 
-@frozen(kw_only=True)
-class _Limits:
+@frozen(kw_only=True, repr=False)
+class _Limits(Options):
     """The options of every tree learner. `min_samples_*` count weight; 0 turns them off."""
 
     max_depth: int | None = whole_option(None, 0)
@@ -103,14 +104,14 @@ class _Limits:
         return self.prune
 
 
-@frozen(kw_only=True)
+@frozen(kw_only=True, repr=False)
 class CART(_Limits):
     """Binary splits for classification and regression. By default, a full, unpruned tree."""
 
     criterion: Criterion | None = _criterion_option(None, "gini", "entropy", "squared_error")
 
 
-@frozen(kw_only=True)
+@frozen(kw_only=True, repr=False)
 class ID3(_Limits):
     """A branch for each category, or for each of a number's `bins` quantile ranges."""
 
@@ -118,7 +119,7 @@ class ID3(_Limits):
     bins: int = whole_option(4, 2, 1024)
 
 
-@frozen(kw_only=True)
+@frozen(kw_only=True, repr=False)
 class C45(_Limits):
     """Quinlan's C4.5, as Weka's J48 grows and prunes it."""
 

@@ -53,6 +53,15 @@ def as_pairs(value: Any) -> Any:
     return tuple(value.items()) if isinstance(value, Mapping) else value
 
 
+class Options:
+    """A value that shows only the options that differ from its defaults."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return str(recipe(self))
+
+
 def recipe(value: Any) -> Recipe:
     """A learner's name and the options that differ from its defaults. Data is left out."""
     changed = [

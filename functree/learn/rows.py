@@ -44,8 +44,10 @@ class Rows(NamedTuple):
 
     def averaging_one(self) -> Rows:
         """Weights that average under 1 rescaled, so that a built-in minimum keeps its meaning."""
-        mean = self.weights.mean()
-        return self.weighing(self.weights / mean) if mean < 1 else self
+        if self.weights.mean() >= 1:
+            return self
+        relative = self.weights / self.weights.max()  # so that equal weights become exactly 1
+        return self.weighing(relative / relative.mean())
 
 
 def all_rows(data: Dataset) -> Rows:
