@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from functree.data.columns import Coded, Column, Dates, Numbers, Written, plain
+from functree.data.columns import Coded, Column, Dates, Numbers, Typed, Written, plain
 from functree.data.dates import date_numbers, moment, number_date
 from functree.data.frames import as_column, is_pandas
 from functree.data.notices import notice, plural
@@ -44,10 +44,7 @@ def table_matrix(schema: Schema, table: Table) -> tuple[NDArray[Any], Unseen]:
         return np.empty((0, len(schema.features))), unseen
     numbers = []
     for feature, column in zip(schema.features, _feature_columns(schema, table), strict=True):
-        if feature.kind == "category" and not feature.categories:
-            numbers.append(np.full(len(table), np.nan, np.float32))
-            continue
-        cells = column.read_as(feature) if isinstance(column, Written) else column
+        cells = _read_as(feature, column)
         if feature.kind == "category":
             cells, known = cells.coded(), feature.codes
             numbers.append(cells.recoded(known))
@@ -58,6 +55,19 @@ def table_matrix(schema: Schema, table: Table) -> tuple[NDArray[Any], Unseen]:
         else:
             numbers.append(_ordered_numbers(feature, cells))
     return stacked(numbers, len(table)), unseen
+
+
+def table_row(schema: Schema, table: Table, index: int) -> list[Any]:
+    """One of a table's rows in the model's order, with a file's cells read as its features."""
+    pairs = zip(schema.features, _feature_columns(schema, table), strict=True)
+    cells = (_read_as(feature, column).take(np.array([index])) for feature, column in pairs)
+    return [plain(cell.array()[0]) for cell in cells]
+
+
+def _read_as(feature: Feature, column: Column) -> Typed:
+    if feature.kind == "category" and not feature.categories:  # It was left out of training.
+        return Coded([None], np.zeros(len(column), np.uint8))
+    return column.read_as(feature) if isinstance(column, Written) else column
 
 
 def report_unseen(unseen: Unseen) -> None:
@@ -102,7 +112,7 @@ def _require_width(schema: Schema, width: int, found: str) -> None:
         )
 
 
-def _ordered_numbers(feature: Feature, column: Numbers | Dates | Coded) -> NDArray[Any]:
+def _ordered_numbers(feature: Feature, column: Typed) -> NDArray[Any]:
     match column:
         case Numbers():
             return column.array()
@@ -121,7 +131,7 @@ def _ordered_numbers(feature: Feature, column: Numbers | Dates | Coded) -> NDArr
 def input_row(schema: Schema, row: Any) -> list[float]:
     """One row, a sequence or a mapping, as a line of the input matrix."""
     kind = type(row)
-    if not schema.has_categories:
+    if schema.all_numbers:
         if kind is np.ndarray:
             if row.dtype.kind == "f" and row.shape == (len(schema.features),):
                 return row.tolist()  # type: ignore[no-any-return]
@@ -130,10 +140,10 @@ def input_row(schema: Schema, row: Any) -> list[float]:
                 return [*map(float, row)]
             except (TypeError, ValueError, OverflowError):
                 pass
-    return list(map(_cell, schema.features, _row_values(schema, row)))
+    return list(map(_cell, schema.features, row_values(schema, row)))
 
 
-def _row_values(schema: Schema, row: Any) -> Any:
+def row_values(schema: Schema, row: Any) -> Any:
     labelled = is_pandas(row, 1) and schema.named and row.index.dtype.kind not in "iu"
     if labelled or isinstance(row, Mapping):
         for name in schema.names:
@@ -202,7 +212,7 @@ def _class_indices(
     schema: Schema, name: str, column: Column
 ) -> tuple[NDArray[np.float64], tuple[Label, ...]]:
     known = Feature(name, "category", schema.classes)
-    labels = (column.read_as(known) if isinstance(column, Written) else column).coded()
+    labels = _read_as(known, column).coded()
     extra = sorted(
         labels.counts().keys() - known.codes.keys(), key=lambda x: (isinstance(x, str), x)
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -82,12 +82,12 @@ def read_whole(source: Source, reading: Reading) -> Table:
     return _without_filler(_without_totals(table))
 
 
-def read_batches(source: Source, reading: Reading) -> Iterator[Table]:
+def read_batches(source: Source, reading: Reading) -> Generator[Table, None, None]:
     """A file of any size as one table after another, and at least one."""
     return _tables(source, reading, whole=False)
 
 
-def _tables(source: Source, reading: Reading, whole: bool) -> Iterator[Table]:
+def _tables(source: Source, reading: Reading, whole: bool) -> Generator[Table, None, None]:
     with on_disk(source) as (path, folder):
         if whole:
             limits.require_at_most(

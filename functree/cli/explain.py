@@ -1,0 +1,63 @@
+"""`functree explain`."""
+
+from __future__ import annotations
+
+import csv
+import io
+import os
+from argparse import Namespace
+
+from attrs import evolve
+
+import functree as ft
+from functree.cli.console import Report
+from functree.cli.tables import read, reading
+from functree.data.files.read import read_whole
+from functree.data.inputs import table_row
+from functree.errors import FunctreeError
+
+
+def run(arguments: Namespace) -> Report:
+    model = ft.load(arguments.model)
+    source, *others = arguments.data
+    if others or ("=" in source and not os.path.exists(source)):
+        table = _typed_in(model.schema, arguments)
+    else:
+        table = read(source, arguments)
+    if not 1 <= arguments.row <= len(table):
+        raise FunctreeError(
+            f"there is no row {arguments.row}: the table has rows 1 to {len(table):,}"
+        )
+    explanation = ft.explain(model, table_row(model.schema, table, arguments.row - 1))
+    paths = [
+        [
+            {
+                "feature": x.feature,
+                "value": x.value,
+                "status": x.status,
+                "condition": x.condition.core,
+            }
+            for x in path.steps
+        ]
+        for path in explanation.paths
+    ]
+    return Report(str(explanation), {"answer": explanation.answer, "paths": paths})
+
+
+def _typed_in(schema: ft.Schema, arguments: Namespace) -> ft.Table:
+    """NAME=VALUE words as a one-row file, so that values mean what they would in any other."""
+    row = dict.fromkeys(schema.names, "")
+    features = ft.Table(dict.fromkeys(schema.names, ()), from_file=True)
+    for word in arguments.data:
+        name, equals, value = word.partition("=")
+        if not equals:
+            raise FunctreeError(f"expected one file, or NAME=VALUE for each value; got {word!r}")
+        row[features.find(name)] = value
+    if not any(row.values()):
+        return ft.Table(dict.fromkeys(schema.names, (None,)))
+    text = io.StringIO()
+    csv.writer(text).writerows([row.keys(), row.values()])
+    text.seek(0)
+    return read_whole(
+        text, evolve(reading(arguments), encoding="utf-8", delimiter=",", header=True, skip_rows=0)
+    )

@@ -1,0 +1,118 @@
+"""`functree fit`."""
+
+from __future__ import annotations
+
+import warnings
+from argparse import Namespace
+from typing import Any
+
+import numpy as np
+
+import functree as ft
+from functree.analysis.wording import label_text, listing
+from functree.cli.console import Report, in_colour, model_facts, progress, score_name, score_text
+from functree.cli.learners import chosen_learner
+from functree.cli.paths import check_model_path, check_outputs
+from functree.cli.tables import fit_options, read, target_name
+from functree.data.notices import notice, plural
+from functree.errors import FunctreeError, FunctreeNotice
+
+# A larger table is scored by one more fit on a sample, which costs little beside the real fit.
+CROSS_VALIDATED_ROWS = 10_000
+SAMPLE_ROWS = 100_000
+# A larger tree is shown to this depth.
+SHOWN_LEAVES, SHOWN_DEPTH = 30, 3
+
+
+def run(arguments: Namespace) -> Report:
+    check_model_path(arguments.output)
+    check_outputs([arguments.output], [arguments.data])
+    if arguments.folds < 2:
+        raise FunctreeError("--folds must be 2 or more: --no-score skips the score")
+    table = read(arguments.data, arguments)
+    target, options = target_name(table, arguments), fit_options(table, arguments)
+    learner = chosen_learner(arguments, table.columns[target])
+    with progress("Fitting") as advance:
+        model = ft.fit(table, target, learner, progress=advance, **options)
+    if arguments.output:
+        ft.save(model, arguments.output)
+    held_out = model.validation
+    if held_out is None and not arguments.no_score:
+        held_out = _held_out(table, model, learner, options, arguments)
+
+    facts = {}
+    if arguments.json:
+        score = held_out and {
+            "metric": score_name(model),
+            "score": held_out.score,
+            "method": held_out.method,
+        }
+        facts = {
+            "rows": len(table),
+            **model_facts(model),
+            "held_out": score,
+            "output": arguments.output,
+        }
+    lines = [*_what_was_read(table, model.schema), "", _tree_text(model), ""]
+    if held_out:
+        lines.append(
+            f"Held-out {score_name(model)}: {score_text(model, held_out.score)} ({held_out.method})"
+        )
+    lines.append(
+        f"Saved {arguments.output}" if arguments.output else "Not saved: add -o model.json"
+    )
+    return Report("\n".join(lines), facts)
+
+
+def _held_out(
+    table: ft.Table, model: ft.Model, learner: Any, options: dict[str, Any], arguments: Namespace
+) -> ft.Validation | None:
+    """The learner's score on rows that had no part in growing, pruning or choosing."""
+    folds: Any = min(arguments.folds, len(table))
+    method = f"{folds}-fold cross-validation"
+    if len(table) > CROSS_VALIDATED_ROWS:
+        size = min(len(table), SAMPLE_ROWS)
+        sample = np.random.default_rng(arguments.seed).choice(len(table), size, replace=False)
+        table, train = table.take(sample), size * 4 // 5
+        folds = [(np.arange(train), np.arange(train, size))]
+        method = f"a second fit to {train:,} of the rows, scored on {size - train:,} others"
+    try:
+        with warnings.catch_warnings(), progress("Scoring") as advance:
+            warnings.simplefilter("ignore", FunctreeNotice)  # The real fit has given them.
+            result = ft.cross_validate(
+                table,
+                model.schema.target,
+                learner,
+                folds=folds,
+                seed=arguments.seed,
+                progress=advance,
+                **options | {"task": model.schema.task},
+            )
+    except FunctreeError as error:
+        notice(f"there is no held-out score: {error}")
+        return None
+    return ft.Validation(method, result.score)
+
+
+def _what_was_read(table: ft.Table, schema: ft.Schema) -> list[str]:
+    labels = listing(map(label_text, schema.classes), 8)
+    holds = f"classes {labels}" if schema.classes else "a number"
+    rows = [("target", f"{label_text(schema.target)}: {holds}")]
+    for kind, title in (("number", "numbers"), ("category", "categories"), ("date", "dates")):
+        if names := [label_text(f.name) for f in schema.features if f.kind == kind]:
+            rows.append((title, listing(names, 8)))
+    used = {*schema.names, schema.target}
+    if unused := [label_text(name) for name in table.names if name not in used]:
+        rows.append(("not used", listing(unused, 8)))
+    size = f"Read {plural(len(table), 'row')} of {plural(len(table.names), 'column')}"
+    return [size, *(f"  {title:<10}  {text}" for title, text in rows)]
+
+
+def _tree_text(model: ft.Model) -> str:
+    if len(model.trees) > 1:
+        return ft.to_text(model, max_depth=0, max_trees=1, color=in_colour()).partition("\n")[0]
+    depth = None if model.leaf_count <= SHOWN_LEAVES else SHOWN_DEPTH
+    lines = ft.to_text(model, max_depth=depth, color=in_colour()).splitlines()
+    if len(lines) > 2 * SHOWN_LEAVES:  # Splits with a branch for each of many categories.
+        lines[2 * SHOWN_LEAVES :] = ["…"]
+    return "\n".join(lines)

@@ -1,0 +1,94 @@
+"""Running a command: results to standard output, notices and one-line errors to standard error."""
+
+from __future__ import annotations
+
+import gc
+import io
+import os
+import re
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+
+from functree.cli.parser import command_parser
+from functree.errors import FunctreeError, FunctreeNotice
+
+DIFFERENT, MISTAKE, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
+
+# The library's messages name its keyword arguments, as in "say task='regression'".
+_KEYWORD = re.compile(
+    r"\b(case|categorical|day_first|decimal|delimiter|encoding|header|ignore|inputs|missing"
+    r"""|optimize|outputs|precision|sheet|skip_rows|task)=(?:['"]([\w.,]+)['"]|(True|False))?"""
+)
+_OPPOSITES = {"header": "--no-header", "day_first": "--month-first"}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line, and return the exit status."""
+    if argv is not None:
+        return _guarded(argv)
+    # A third of a short run would go on starting BLAS threads, which nothing here uses, and on
+    # collecting garbage among the libraries as they load and unload.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(200_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(
+            encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace"
+        )
+    status = _guarded(sys.argv[1:])
+    gc.freeze()
+    return status
+
+
+def _guarded(argv: Sequence[str]) -> int:
+    try:
+        return _run(argv)
+    except FunctreeError as error:
+        _tell("error", error)
+    except MemoryError:
+        _tell("error", "there is not enough memory")
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except OSError as error:
+        # What is still buffered could not be written at exit either.
+        if sys.stdout is sys.__stdout__:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            return PIPE_CLOSED
+        _tell("error", ": ".join(map(str, filter(None, [error.filename, error.strerror or error]))))
+    return MISTAKE
+
+
+def _run(argv: Sequence[str]) -> int:
+    arguments = command_parser().parse_args(argv or ["--help"])
+    told: set[str] = set()
+
+    def tell_once(message: Warning | str, *_: object, **__: object) -> None:
+        if str(message) not in told:
+            told.add(str(message))
+            _tell("note", message)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", FunctreeNotice)
+        warnings.showwarning = tell_once
+        report = import_module(f"functree.cli.{arguments.command}").run(arguments)
+    if report is not None:
+        print(report.json() if arguments.json else report.text)
+    sys.stdout.flush()
+    return DIFFERENT if report is not None and not report.ok else 0
+
+
+def _tell(kind: str, message: object) -> None:
+    text = _KEYWORD.sub(_as_flag, str(message))
+    shown = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+    print(f"functree: {kind}: {shown}", file=sys.stderr)
+
+
+def _as_flag(keyword: re.Match[str]) -> str:
+    name, value, switch = keyword.groups()
+    if switch == "False" and name in _OPPOSITES:
+        return _OPPOSITES[name]
+    return f"--{name.replace('_', '-')}" + (
+        "" if not value else f" {value}" if value.isalnum() else f" '{value}'"
+    )

@@ -1,0 +1,47 @@
+"""From a command's options to its table, and to what `fit` needs to know of the columns."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from typing import Any
+
+import attrs
+
+from functree.cli.console import progress
+from functree.data.files.coded import CLASS
+from functree.data.files.options import Reading
+from functree.data.files.read import read_whole
+from functree.data.table import Table
+from functree.errors import FunctreeError, suggestion
+
+_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " "}
+
+
+def reading(arguments: Namespace) -> Reading:
+    options = {field.name: getattr(arguments, field.name) for field in attrs.fields(Reading)}
+    options["delimiter"] = _DELIMITERS.get(arguments.delimiter, arguments.delimiter)
+    return Reading(**options)
+
+
+def read(source: str, arguments: Namespace) -> Table:
+    with progress("Reading"):
+        return read_whole(source, reading(arguments))
+
+
+def target_name(table: Table, arguments: Namespace) -> str:
+    if arguments.target is None and arguments.format != "coded":
+        raise FunctreeError(
+            f"say which column to predict with --target: {suggestion('', table.names)}"
+        )
+    return table.find(arguments.target or CLASS)
+
+
+def fit_options(table: Table, arguments: Namespace) -> dict[str, Any]:
+    def names(lists: list[str]) -> list[str]:
+        return [name for text in lists for name in ([text] if text in table else text.split(","))]
+
+    passed = ("task", "weights", "max_categories", "precision", "threads")
+    return {name: getattr(arguments, name) for name in passed} | {
+        "categorical": names(arguments.categorical),
+        "ignore": names(arguments.ignore),
+    }
