@@ -9,7 +9,7 @@ from functree.analysis.wording import OR_MISSING, answer_text, label_text, suppo
 from functree.model import Model
 from functree.render.outline import CLASS_COLOURS, Entry, outline, shown_trees, summary
 from functree.schema import Schema
-from functree.tree import Split, Tree, Vote
+from functree.tree import Split, Tree
 
 STYLE = (
     'graph [fontname="Helvetica", labelloc=t, ordering=out]',
@@ -31,12 +31,12 @@ def to_dot(model: Model, *, max_depth: int | None = None, max_trees: int | None 
 
 
 def _statements(schema: Schema, tree: Tree, max_depth: int | None, prefix: str) -> Iterator[str]:
-    for place, entry in enumerate(outline(schema, tree, max_depth)):
-        yield f"{prefix}{place} [{_node_attributes(schema, entry)}]"
+    for entry in outline(schema, tree, max_depth):
+        yield f"{prefix}{entry.place} [{_node_attributes(schema, entry)}]"
         if condition := entry.condition:
             label = _quoted(condition.unnamed, OR_MISSING.strip() * condition.or_missing)
-            style = "" if entry.is_reachable else ", style=dotted"
-            yield f"{prefix}{entry.parent} -> {prefix}{place} [label={label}{style}]"
+            style = "" if entry.region else ", style=dotted"
+            yield f"{prefix}{entry.parent} -> {prefix}{entry.place} [label={label}{style}]"
 
 
 def _node_attributes(schema: Schema, entry: Entry) -> str:
@@ -45,8 +45,7 @@ def _node_attributes(schema: Schema, entry: Entry) -> str:
         name = label_text(schema.names[node.test.feature])
         return f"label={_quoted(name, support_text(stats, share=False))}"
     hidden = f"… {entry.hidden_leaves:,} leaves" if entry.hidden_leaves else ""
-    label = stats.answer.label if isinstance(stats.answer, Vote) else 0
-    colour = CLASS_COLOURS[label % len(CLASS_COLOURS)]
+    colour = CLASS_COLOURS[entry.label % len(CLASS_COLOURS)]
     text = _quoted(answer_text(schema, stats), support_text(stats), hidden)
     return f'label={text}, color="{colour}", fillcolor="{colour}33"'
 

@@ -10,7 +10,7 @@ from functree.analysis.wording import Condition, counted, label_text, printable
 from functree.errors import FunctreeError
 from functree.model import Model
 from functree.schema import Schema
-from functree.tree import Split, Tree, depth, leaves
+from functree.tree import Split, Tree, Vote, depth, leaves, walk
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and then five more.
 CLASS_COLOURS = (
@@ -23,52 +23,59 @@ class Entry(NamedTuple):
     """A node, and the branch that leads to it. The root has no parent and no condition."""
 
     node: Tree
+    place: int  # in preorder, as in `model.nodes`
+    hidden_leaves: int
     parent: int | None
     depth: int
     condition: Condition | None
+    region: Region | None  # None if no row can get here
     is_last: bool
-    is_reachable: bool
-    hidden_leaves: int = 0
 
     @property
     def is_open(self) -> bool:
         """Whether entries for the node's children follow."""
         return isinstance(self.node, Split) and not self.hidden_leaves
 
+    @property
+    def label(self) -> int:
+        """The index of the node's class, which picks its colour. Regression has one colour."""
+        answer = self.node.stats.answer
+        return answer.label if isinstance(answer, Vote) else 0
+
 
 def outline(schema: Schema, tree: Tree, max_depth: int | None = None) -> Iterator[Entry]:
     """The nodes down to `max_depth`, in preorder."""
-    _require_count("max_depth", max_depth)
-    everything = Region(schema)
-    pending: list[tuple[Entry, Region | None]] = [
-        (Entry(tree, None, 0, None, True, True), everything)
-    ]
-    place = 0
+    _require_count("max_depth", max_depth, 0)
+    place, everything = 0, Region(schema)
+    pending: list[tuple[Tree, int | None, int, Condition | None, Region | None, bool]]
+    pending = [(tree, None, 0, None, everything, True)]
     while pending:
-        entry, region = pending.pop()
-        node = entry.node
-        if isinstance(node, Split) and entry.depth == max_depth:
-            entry = entry._replace(hidden_leaves=len(leaves(node)))
+        node, parent, level, condition, region, is_last = pending.pop()
+        size, hidden = 1, 0
+        if isinstance(node, Split) and level == max_depth:
+            size, hidden = sum(1 for _ in walk(node)), len(leaves(node))
         elif isinstance(node, Split):
             parts = region.divide(node) if region else [None] * len(node.children)
-            branches = zip(
-                node.children, (region or everything).branch_conditions(node), parts, strict=True
-            )
-            for from_last, (child, condition, part) in enumerate(reversed(list(branches))):
-                below = Entry(child, place, entry.depth + 1, condition, not from_last, bool(part))
-                pending.append((below, part))
-        yield entry
-        place += 1
+            conditions = (region or everything).branch_conditions(node)
+            last = len(parts) - 1
+            pending += [
+                (node.children[i], place, level + 1, conditions[i], parts[i], i == last)
+                for i in range(last, -1, -1)
+            ]
+        yield Entry(node, place, hidden, parent, level, condition, region, is_last)
+        place += size
 
 
 def shown_trees(model: Model, max_trees: int | None) -> tuple[Tree, ...]:
-    _require_count("max_trees", max_trees)
+    _require_count("max_trees", max_trees, 1)
     return model.trees[:max_trees]
 
 
-def _require_count(option: str, count: int | None) -> None:
-    if count is not None and not (hasattr(count, "__index__") and count >= 0):
-        raise FunctreeError(f"{option} must be a whole number from 0 up, or None; got {count!r}")
+def _require_count(option: str, count: int | None, least: int) -> None:
+    if count is not None and not (hasattr(count, "__index__") and count >= least):
+        raise FunctreeError(
+            f"{option} must be a whole number from {least} up, or None; got {count!r}"
+        )
 
 
 def headline(model: Model) -> str:

@@ -9,7 +9,7 @@ from functree.analysis.wording import OR_MISSING, answer_text, counted, support_
 from functree.model import Model
 from functree.render.outline import Entry, outline, shown_trees, summary
 from functree.schema import Schema
-from functree.tree import Tree, Vote
+from functree.tree import Tree
 
 Paint: TypeAlias = Callable[[str, str], str]
 
@@ -54,14 +54,13 @@ def _tree_lines(schema: Schema, tree: Tree, max_depth: int | None, paint: Paint)
             parts.append(["", paint(BOLD, f"[{len(parts)}], at depth {entry.depth:,}")])
             margins[entry.depth + 1] = (parts[-1], "")
         guides = paint(DIM, margin + ("└─ " if entry.is_last else "├─ "))
-        note = OR_MISSING * entry.condition.or_missing if entry.is_reachable else " (unreachable)"
+        note = OR_MISSING * entry.condition.or_missing if entry.region else " (unreachable)"
         part.append(guides + entry.condition.core + paint(DIM, note) + ending)
     return (line for part in parts for line in part)
 
 
 def _outcome(schema: Schema, entry: Entry, paint: Paint) -> str:
     stats = entry.node.stats
-    label = stats.answer.label if isinstance(stats.answer, Vote) else 0
-    answer = paint(ANSWER_STYLES[label % len(ANSWER_STYLES)], answer_text(schema, stats))
+    answer = paint(ANSWER_STYLES[entry.label % len(ANSWER_STYLES)], answer_text(schema, stats))
     hidden = f" … {entry.hidden_leaves:,} leaves" if entry.hidden_leaves else ""
     return f" → {answer} " + paint(DIM, f"({support_text(stats)}){hidden}")

@@ -9,7 +9,8 @@ from typing import Any, Literal, get_args
 from attrs import evolve, frozen
 from hypothesis import strategies as st
 
-import functree as ft
+from functree.learn.fit import fit
+from functree.model import Model
 from functree.schema import Feature, Kind, Label, Task
 from functree.testing.schema_strategies import KINDS, given_or_any, words
 from functree.testing.tree_strategies import numbers
@@ -24,8 +25,8 @@ class TrainingTable:
     task: Task
     weights: list[float] | None = None
 
-    def fit(self, learner: Any = None, **options: Any) -> ft.Model:
-        return ft.fit(self.X, self.y, learner, task=self.task, weights=self.weights, **options)
+    def fit(self, learner: Any = None, **options: Any) -> Model:
+        return fit(self.X, self.y, learner, task=self.task, weights=self.weights, **options)
 
     def take(self, rows: Iterable[int]) -> TrainingTable:
         """These rows, in this order. A row may be named more than once."""

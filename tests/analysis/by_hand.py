@@ -45,3 +45,17 @@ def leaf_of(model, row):
     while isinstance(node, ft.Split):
         node = node.children[branch(node, point[node.test.feature])]
     return node
+
+
+def with_awkward_text():
+    """A split on each of some awkward names, and a leaf for each of some awkward labels."""
+    names = ["R&D", "a b", "&amp;", "\\N", "1st", "温度", "</script><img src=x>", "<!--<script>"]
+    labels = sorted(["*/", '"', "\\", "??/", "<b>", "a\nb", "$title", "&lt;", "\\G"])
+
+    def voting(label):
+        return leaf(ft.Vote([float(i == label) for i in range(len(labels))], label))
+
+    tree = voting(len(names))
+    for index in reversed(range(len(names))):
+        tree = split(ft.Threshold(index, 0), voting(index), tree)
+    return classifier(tree, *names, classes=labels)
