@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import inspect
+import re
 import sys
 import zlib
 from collections.abc import Callable
@@ -65,9 +66,7 @@ def kernel(function: Function) -> Function:
     @cache
     def compiled() -> Any:
         # numba's cache misses edits to a callee in another file, so the name carries them.
-        function.__qualname__ = (
-            f"{function.__name__}_{_checksum(Path(inspect.getfile(function)).parent)}"
-        )
+        function.__qualname__ = f"{function.__name__}_{_checksum(function.__module__)}"
         dispatcher = numba.njit(function, **_OPTIONS)
         with contextlib.suppress(RuntimeError):  # nowhere to write: compile in every process
             dispatcher.enable_caching()
@@ -91,10 +90,18 @@ def _numba_types(hint: Any) -> tuple[Any, ...]:
     return tuple(hint.__metadata__)
 
 
+def _checksum(module: str) -> str:
+    """A digest of a module's source, and of every functree module that it imports."""
+    found = [module]
+    for name in found:
+        imported = re.findall(rb"^from (functree\S+) import", _source(name), re.MULTILINE)
+        found += [other for other in map(bytes.decode, imported) if other not in found]
+    return f"{zlib.crc32(b''.join(map(_source, found))):08x}"
+
+
 @cache
-def _checksum(folder: Path) -> str:
-    sources = [Path(__file__), *sorted(folder.glob("*.py"))]
-    return f"{zlib.crc32(b''.join(map(Path.read_bytes, sources))):08x}"
+def _source(module: str) -> bytes:
+    return Path(inspect.getfile(sys.modules[module])).read_bytes()
 
 
 @cache

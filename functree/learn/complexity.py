@@ -67,8 +67,10 @@ def path_alphas(critical: Floats) -> Floats:
     return alphas[np.append(True, alphas[1:] > alphas[:-1] * (1 + TIE))]
 
 
-def along_path(nodes: flat.Nodes, critical: Floats, amounts: Floats, alphas: Floats) -> Floats:
-    """At each of the ascending `alphas`, the sum of `amounts` over the best subtree's leaves."""
-    dropped_at = (alphas * (1 + TIE)).searchsorted(critical)
-    added = np.bincount(dropped_at, flat.savings(nodes, amounts), len(alphas) + 1)[:-1]
-    return amounts[nodes.arity == 0].sum() + np.cumsum(added)  # type: ignore[no-any-return]
+def along_path(
+    nodes: flat.Nodes, critical: Floats, amounts: list[Floats], alphas: Floats
+) -> Floats:
+    """For each of `amounts`, its sum over the best subtree's leaves at each ascending alpha."""
+    dropped_at, size = (alphas * (1 + TIE)).searchsorted(critical), len(alphas) + 1
+    added = [np.bincount(dropped_at, flat.savings(nodes, own), size)[:-1] for own in amounts]
+    return np.array([[own[nodes.arity == 0].sum()] for own in amounts]) + np.cumsum(added, axis=1)

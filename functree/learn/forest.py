@@ -58,7 +58,8 @@ class Forest(Options):
 def forest_model(
     data: Dataset, rows: Rows, forest: Forest, threads: int, progress: Progress | None
 ) -> Model:
-    shared, trees, size = Shared(data, rows.averaging_one(), forest), list[Tree](), 0
+    rows = rows.averaging_one()
+    shared, trees, size = Shared(data, rows, forest, _by_content(data, rows)), list[Tree](), 0
     totals = np.zeros((len(rows.entries), len(data.schema.classes) or 1))
     voters = np.zeros(len(totals), np.int32)
     for tree, nodes, left_out, votes in spread(_member, shared, range(forest.trees), threads):
@@ -81,7 +82,7 @@ def _member(shared: Shared, number: int) -> tuple[Tree, int, NDArray[np.intp], N
     """A tree, its size, the rows left out of its sample, and its votes on those."""
     data, rows, forest = shared.data, shared.rows, shared.learner
     random = np.random.default_rng([forest.seed, number])
-    counts = _bootstrap(rows, random)
+    counts = _bootstrap(rows, shared.order, random)
     sample = rows.weighing(counts)._replace(seed=int(random.integers(2**63)))
     tree = trained_tree(data, sample, forest.learner, 1, _feature_count(forest, data))
     nodes = flat.flatten(tree, len(data.schema.classes))
@@ -90,12 +91,29 @@ def _member(shared: Shared, number: int) -> tuple[Tree, int, NDArray[np.intp], N
     return flat.assemble(nodes, len(data.schema.classes)), len(nodes.kind), left_out, votes
 
 
-def _bootstrap(rows: Rows, random: np.random.Generator) -> NDArray[Any]:
+def _by_content(data: Dataset, rows: Rows) -> NDArray[np.intp]:
+    """An order of the rows that depends on what they hold, and not on where they stood."""
+    digest = data.targets.view(np.uint64).copy()
+    for start in range(0, len(digest), 4096):
+        with np.errstate(over="ignore"):
+            bits = data.values[start : start + 4096].astype(np.float32).view(np.uint32)
+        digest[start : start + 4096] += (
+            bits @ np.full(len(data.columns), 0x9E3779B97F4A7C15, np.uint64).cumprod()
+        )
+    return np.argsort(digest[rows.indices], kind="stable")
+
+
+def _bootstrap(rows: Rows, order: NDArray[np.intp], random: np.random.Generator) -> NDArray[Any]:
     """How often each row is drawn. A weight of 5 is 5 rows: five times the chance and the draws."""
-    size, weights = len(rows.entries), rows.weights
-    if (weights == 1).all():
-        return np.bincount(random.integers(size, size=size, dtype=np.uint32), minlength=size)
-    return random.multinomial(min(round(weights.sum()), 2**62), weights / weights.sum())
+    total = min(round(rows.weights.sum()), 2**62)
+    if total > 8 * len(order) + 1000 or (rows.weights != rows.weights.round()).any():
+        counts, weights = np.empty(len(order)), rows.weights[order]
+        counts[order] = random.multinomial(total, weights / weights.sum())
+        return counts
+    tickets = order if total == len(order) else order.repeat(rows.weights[order].astype(np.intp))
+    return np.bincount(
+        tickets.take(random.integers(total, size=total, dtype=np.uint32)), minlength=len(order)
+    )
 
 
 def _feature_count(forest: Forest, data: Dataset) -> int:

@@ -49,10 +49,10 @@ def cost_complexity_path(model: Model) -> ComplexityPath:
     """Every size that `CostComplexity` can prune to. A forest's impurity is its trees' mean."""
     critical = model.derived(_critical)
     alphas = path_alphas(np.concatenate(critical))
-    leaves, impurities = np.zeros((2, len(alphas)))
+    totals = np.zeros((2, len(alphas)))
     for nodes, own in zip(model.nodes, critical, strict=True):
-        leaves += along_path(nodes, own, np.ones(len(own)), alphas)
-        impurities += along_path(nodes, own, costs(nodes), alphas)
+        totals += along_path(nodes, own, [np.ones(len(own)), costs(nodes)], alphas)
+    leaves, impurities = totals
     return ComplexityPath(alphas, leaves.astype(np.int64), impurities / len(critical))
 
 

@@ -21,6 +21,7 @@ class Shared:
     data: Dataset
     rows: Rows
     learner: Any
+    order: Any = None  # in which a forest draws from the rows
 
     def __sizeof__(self) -> int:  # how Dask tells what is large
         return self.data.values.nbytes + self.data.keys.nbytes + self.rows.entries.nbytes

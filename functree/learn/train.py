@@ -75,27 +75,31 @@ def _pruned_by_folds(
 ) -> flat.Nodes:
     """The subtree on the path that loses least on held-out rows, the smallest on a tie."""
     critical = critical_alphas(nodes)
-    alphas = typical_alphas(critical)
+    alphas = _typical_alphas(critical)
 
     def losses(split: tuple[Rows, Rows]) -> Floats:
         own = grown(evolve(posed, rows=split[0]))
         return along_path(
-            own, critical_alphas(own), held_out_losses(posed.data, own, split[1]), alphas
-        )
+            own, critical_alphas(own), [held_out_losses(posed, own, split[1])], alphas
+        )[0]  # type: ignore[no-any-return]
 
     numbers = fold_numbers(posed.data, posed.rows, pruning.folds, pruning.seed)
     total = np.sum(thread_map(losses, splits_of(posed.rows, numbers), threads), axis=0)
-    best = np.flatnonzero(~(total > total.min() + TIE * total.max()))[-1]
-    return cut(nodes, is_dropped(critical, alphas[best]))
+    return cut(nodes, is_dropped(critical, alphas[last_lowest(total)]))
 
 
-def typical_alphas(critical: Floats) -> Floats:
+def last_lowest(losses: Floats) -> int:
+    return int(np.flatnonzero(losses <= losses.min() + TIE * 1e-3 * abs(losses).max())[-1])
+
+
+def _typical_alphas(critical: Floats) -> Floats:
     """An alpha for each subtree on the path: the geometric middle of its range, as in Breiman."""
     roots = np.sqrt(path_alphas(critical))
     return np.append(roots[:-1] * roots[1:], np.inf)
 
 
-def held_out_losses(data: Dataset, nodes: flat.Nodes, rows: Rows) -> Floats:
-    """What each node would lose on these rows as a leaf."""
+def held_out_losses(posed: Problem, nodes: flat.Nodes, rows: Rows) -> Floats:
+    """What each node would lose on these rows as a leaf, in the kernels' units."""
+    data, scaled = posed.data, nodes._replace(answer=nodes.answer * posed.scale)
     reached = leaf_indices(router([nodes], data.schema.precision), data.values[rows.indices])
-    return losses_as_leaves(nodes, reached, data.targets[rows.indices], rows.weights)
+    return losses_as_leaves(scaled, reached, posed.source.targets[rows.indices], rows.weights)

@@ -30,7 +30,7 @@ def from_sklearn(
     name = type(estimator).__name__
     if not isinstance(estimator, _TREES + _FORESTS):
         raise FunctreeError(
-            f"cannot import a {name}: only decision trees, random forests and extra-trees"
+            f"cannot import {name}: only decision trees, random forests and extra-trees"
         )
     if not hasattr(estimator, "n_outputs_"):
         raise FunctreeError(f"this {name} is not fitted")
