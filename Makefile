@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint soak mutants bench bench-quick clean
+
+demo: .venv/verify.installed  ## fit the penguins, write all five exports and check that they agree
+	$(BIN)/python examples/demo.py
+
+test: .venv/dev.installed
+	$(BIN)/python -m tests.warm
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+lint: .venv/dev.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+soak: .venv/dev.installed  ## every property at 100 times the examples, with bounds checks in the kernels
+	FUNCTREE_SOAK=100 NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/build/soak \
+		$(BIN)/pytest -q -n auto -m hypothesis
+
+mutants: .venv/dev.installed  ## plant bugs one at a time, and see the tests catch each
+	$(BIN)/python -m tests.mutants
+
+bench: .venv/bench.installed
+	$(BIN)/python -m benchmarks
+
+bench-quick: .venv/bench.installed
+	$(BIN)/python -m benchmarks --quick
+
+clean:
+	rm -rf .venv build dist *.egg-info
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/%.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	touch $@
