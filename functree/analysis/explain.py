@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
-from attrs import field, frozen
+from attrs import frozen
 
 from functree.analysis.regions import Region
 from functree.analysis.spans import rounded
@@ -46,11 +46,11 @@ class Path:
     stats: Stats
 
 
-@frozen
+@frozen(repr=False)
 class Explanation:
     """A row's answer, and its path through each tree."""
 
-    schema: Schema = field(repr=False)
+    schema: Schema
     answer: Label
     paths: tuple[Path, ...]
 
@@ -61,7 +61,7 @@ class Explanation:
             raise FunctreeError(f"this row went through {len(self.paths)} trees: use .paths")
         return self.paths[0].steps
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         schema, paths = self.schema, self.paths
         if len(paths) == 1:
             return _path_text(schema, paths[0])

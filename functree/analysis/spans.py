@@ -117,10 +117,11 @@ def divide(span: Span, split: Split) -> list[Span]:
     """The part of `span` that each child takes. An empty part is false."""
     default = split.default
     match split.test, span:
-        case Threshold(_, value), Interval():
+        case Threshold(_, value), Interval(above, upto, missing):
+            higher = value if above is None or value > above else above
             return [
-                span & Interval(None, value, default == 0),
-                span & Interval(value, math.inf, default == 1),
+                Interval(above, min(upto, value), missing and default == 0),
+                Interval(higher, upto, missing and default == 1),
             ]
         case Ranges(_, cuts), Interval():
             bounds = enumerate(zip((None, *cuts), (*cuts, math.inf), strict=True))

@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from datetime import date
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -151,6 +152,7 @@ def verdict(schema: Schema, stats: Stats) -> str:
     return f"{label_text(schema.target)} = {answer_text(schema, stats)} ({support_text(stats)})"
 
 
+@lru_cache
 def counted(count: float, one: str, many: str | None = None) -> str:
     amount = f"{count:,.1f}".removesuffix(".0") if count >= 1 else f"{count:.2g}"
     return f"{amount} {one if amount == '1' else many or one + 's'}"

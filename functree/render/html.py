@@ -21,7 +21,7 @@ from functree.render.text import to_text
 from functree.schema import Feature, Schema
 from functree.tree import Split, Tree, Vote
 
-SCRIPTS = ("page_router.js", "page_drawing.js", "page_panel.js")
+SCRIPTS = ("page_router.js", "page_cards.js", "page_drawing.js", "page_panel.js")
 # A notebook stores its outputs, so a larger model is drawn only in part, and without the form.
 NOTEBOOK_LEAVES = 2_500
 

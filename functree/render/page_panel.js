@@ -92,7 +92,8 @@ function chooseTree(index) {
   const key = model.classes.length
     ? model.classes.map((name, label) => [name, classColour(label)])
     : [view.lowest, view.highest].map((node) => [node.answer, nodeColour(node)]);
-  byId("legend").replaceChildren(...key.map(([name, colour]) => coloured(element("li", "", name), colour)));
+  const items = key.map(([name, colour]) => coloured(element("li", "", name), colour));
+  byId("legend").replaceChildren(...items);
   showOverview();
   select(view.nodes[0]);
   if (view.isTracing) trace();

@@ -54,7 +54,8 @@ function branch(tree, node, x) {
     case RANGES:
       return operands.filter((cut) => x > cut).length;
     case CATEGORIES:
-      return operands.includes(x) ? tree.operand_branch[start + operands.indexOf(x)] : tree.default[node];
+      if (!operands.includes(x)) return tree.default[node];
+      return tree.operand_branch[start + operands.indexOf(x)];
     default:
       return 0;
   }

@@ -74,7 +74,7 @@ def _number(
         case "cut" if cuts:
             x = draw(st.sampled_from(_around(draw(st.sampled_from(cuts)), precision)))
         case "any":
-            x = draw(numbers(feature, precision))
+            x = draw(numbers(precision, unit=feature.unit))
         case _:
             x = plain
     if feature.unit and abs(x) <= DATE_SPANS[feature.unit]:

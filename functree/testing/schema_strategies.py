@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from functools import cache
 from typing import Any, TypeVar, get_args
 
 import numpy as np
@@ -28,12 +29,14 @@ def given_or_any(given: Choice | None, choices: Collection[Choice]) -> st.Search
     return st.sampled_from(tuple(choices)) if given is None else st.just(given)
 
 
+@cache
 def words(awkward: bool) -> st.SearchStrategy[str]:
     plain = st.sampled_from(PLAIN_WORDS)
     anything = st.text(st.characters(codec="utf-8", min_codepoint=1), min_size=1, max_size=4)
     return plain | st.sampled_from(AWKWARD_WORDS) | anything if awkward else plain
 
 
+@cache
 def _labels(label_type: str, awkward: bool, most: int) -> st.SearchStrategy[list[Label]]:
     """Distinct values of one type."""
     values: st.SearchStrategy[Any]

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from functree.learn.fit import fit
 from functree.model import Model
-from functree.schema import Feature, Kind, Label, Task
+from functree.schema import Kind, Label, Task
 from functree.testing.schema_strategies import KINDS, given_or_any, words
 from functree.testing.tree_strategies import numbers
 
@@ -44,7 +44,7 @@ def _cells(kind: Kind, extreme: bool) -> st.SearchStrategy[st.SearchStrategy[Any
     match kind:
         case "number":
             few = st.integers(0, 3).map(float)
-            return st.sampled_from([few, numbers(Feature("x"), "float32", extreme)])
+            return st.sampled_from([few, numbers("float32", extreme)])
         case "category":
             return st.sampled_from([st.sampled_from("abcdef"[:count]) for count in (3, 2, 6)])
         case "date":
@@ -71,7 +71,8 @@ def tables(
 
     In a `consistent` table, rows with the same features have the same target.
     """
-    names = draw(st.lists(words(awkward_names), min_size=1, max_size=max_features, unique=True))
+    not_the_target = words(awkward_names).filter(lambda name: name != "y")
+    names = draw(st.lists(not_the_target, min_size=1, max_size=max_features, unique=True))
     cells = [draw(_cells(draw(given_or_any(None, kinds)), extreme_values)) for _ in names]
     if missing:
         cells = [draw(st.sampled_from([cell, _sometimes_missing(cell)])) for cell in cells]
@@ -80,7 +81,7 @@ def tables(
     target: st.SearchStrategy[Label] = (
         draw(st.sampled_from([labels, labels.map("class {}".format)]))
         if task == "classification"
-        else numbers(Feature("y"), "float32", extreme=False)
+        else numbers("float32", extreme=False)
     )
     weight = st.floats(0.0625, 8, width=32) if weights == "fractional" else st.integers(1, 4)
     row = st.tuples(st.tuples(*cells), target, weight.map(float) if weights else st.just(1.0))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Sequence
+from functools import cache
 from typing import Any, Literal
 
 import numpy as np
@@ -11,7 +12,7 @@ from attrs import evolve
 from hypothesis import strategies as st
 
 from functree.model import RESOLUTION, Model
-from functree.schema import Feature, Schema
+from functree.schema import DateUnit, Feature, Schema
 from functree.testing.schema_strategies import schemas
 from functree.tree import (
     Categories,
@@ -31,11 +32,14 @@ TESTS: tuple[type[Test], ...] = (Threshold, Categories, Ranges, Missing)
 DATE_SPANS = {"D": 10**5, "s": 10**10, "ms": 10**13, "us": 2**52}
 
 
-def numbers(feature: Feature, precision: str, extreme: bool = True) -> st.SearchStrategy[float]:
-    """Values of a number or date at a precision. Small ones recur, so that tests overlap."""
+@cache
+def numbers(
+    precision: str, extreme: bool = True, unit: DateUnit | None = None
+) -> st.SearchStrategy[float]:
+    """Values of a number, or of a date in `unit`s, at a precision. Small ones recur often."""
     halves = st.integers(-8, 8).map(lambda count: count / 2)
-    if feature.unit:
-        span = DATE_SPANS[feature.unit]
+    if unit:
+        span = DATE_SPANS[unit]
         far = st.integers(-span, span).map(lambda x: float(np.array(x, precision)))
         return halves | far
     width: Literal[32, 64] = 32 if precision == "float32" else 64
@@ -44,7 +48,7 @@ def numbers(feature: Feature, precision: str, extreme: bool = True) -> st.Search
     limits = np.finfo(precision)
     sizes = (math.inf, 0.0, limits.max, limits.smallest_subnormal, limits.smallest_normal)
     edges = st.sampled_from([sign * float(size) for size in sizes for sign in (1, -1)])
-    return halves | st.floats(allow_nan=False, width=width) | edges
+    return halves | edges | st.floats(allow_nan=False, width=width)
 
 
 def _applies(test: type[Test], feature: Feature) -> bool:
@@ -66,7 +70,7 @@ def _tests(
         places = [draw(st.integers(0, arity)) for _ in range(feature.code_count)]
         groups = [[code for code, at in enumerate(places) if at == i] for i in range(arity)]
         return Categories(index, groups), arity
-    values = numbers(feature, schema.precision, extreme)
+    values = numbers(schema.precision, extreme, feature.unit)
     if test is Threshold:
         return Threshold(index, draw(values)), 2
     cuts = sorted(draw(st.lists(values, min_size=1, max_size=3, unique=True)))
@@ -120,23 +124,31 @@ def trees(
         for index, feature in enumerate(schema.features)
         if _applies(test, feature)
     ]
+    leaves = _leaves(len(schema.classes), extreme_values)
+    if not (choices and max_depth):
+        return leaves
+    return _subtrees(leaves, _tests(schema, choices, extreme_values), max_depth, is_root=True)
 
-    @st.composite
-    def subtrees(draw: st.DrawFn, room: int) -> Tree:
-        # Hypothesis favours the first choice, and a root that is a leaf tests little.
-        odds = [True] * 11 + [False] if room == max_depth else [False] + [True] * room
-        if not (room and choices and draw(st.sampled_from(odds))):
-            return draw(_leaves(len(schema.classes), extreme_values))
-        test, arity = draw(_tests(schema, choices, extreme_values))
-        children = [draw(subtrees(room - 1)) for _ in range(arity)]
-        empty = draw(st.sampled_from([None] * 4 * arity + list(range(arity))))
-        stats = _joined([child.stats for i, child in enumerate(children) if i != empty])
-        if empty is not None:
-            children[empty] = Leaf(evolve(stats, weight=0.0, impurity=0.0))
-        default = 1 if isinstance(test, Missing) else draw(st.integers(0, arity - 1))
-        return Split(test, children, default, stats)
 
-    return subtrees(max_depth)
+@st.composite
+def _subtrees(
+    draw: st.DrawFn,
+    leaves: st.SearchStrategy[Leaf],
+    tests: st.SearchStrategy[tuple[Test, int]],
+    room: int,
+    is_root: bool = False,
+) -> Tree:
+    # Hypothesis favours the first choice, and a root that is a leaf tests little.
+    if not draw(st.sampled_from([True] * 11 + [False] if is_root else [False] + [True] * room)):
+        return draw(leaves)
+    (test, arity), below = draw(tests), _subtrees(leaves, tests, room - 1)
+    children = [draw(below) for _ in range(arity)]
+    empty = draw(st.sampled_from([None] * 4 * arity + list(range(arity))))
+    stats = _joined([child.stats for i, child in enumerate(children) if i != empty])
+    if empty is not None:
+        children[empty] = Leaf(evolve(stats, weight=0.0, impurity=0.0))
+    default = 1 if isinstance(test, Missing) else draw(st.integers(0, arity - 1))
+    return Split(test, children, default, stats)
 
 
 @st.composite

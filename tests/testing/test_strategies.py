@@ -24,8 +24,6 @@ def thresholds(model):
 
 
 AWKWARD = {
-    "an infinite threshold": lambda m: math.inf in map(abs, thresholds(m)),
-    "a subnormal threshold": lambda m: any(0 < abs(t) < 1e-38 for t in thresholds(m)),
     "an empty leaf": lambda m: any(not leaf.stats.weight for leaf in ft.leaves(m.trees[0])),
     "an unreachable leaf": lambda m: len(m.trees) == 1 and len(ft.regions(m)) < m.leaf_count,
     "pooled categories": lambda m: any(feature.pooled for feature in m.schema.features),
@@ -39,11 +37,17 @@ def test_models_include(case):
     assert AWKWARD[case](find(models(max_depth=2), AWKWARD[case], settings=SEARCH))
 
 
+@pytest.mark.parametrize("size", [math.inf, 2.0**-149])
+def test_thresholds_may_be_infinite_or_subnormal(size):
+    some = models(ft.Schema([ft.Feature("x")]), tests=[ft.Threshold], max_trees=1)
+    assert find(some, lambda model: size in map(abs, thresholds(model)), settings=SEARCH)
+
+
 def test_a_failing_model_shrinks_to_a_stump():
     def has_ranges(model):
         return any(isinstance(node.test, ft.Ranges) for node in splits(model))
 
-    model = find(models(max_depth=2), has_ranges, settings=SHRINK)
+    model = find(models(ft.Schema([ft.Feature("x")]), max_depth=3), has_ranges, settings=SHRINK)
     assert (model.leaf_count, model.tree.test.cuts) == (2, (0.0,))
 
 
