@@ -21,7 +21,7 @@ def regressor(model: Model, nodes: flat.Nodes, api: Interface, trees: Trees) -> 
     """`predict`, from leaves whose codes are their values' bits."""
     count, real = len(model.trees), api.outputs
     values = bit_patterns(nodes.answer[nodes.arity == 0], api.output_dtype).tolist()
-    code = trees("@_tree", values, _word(api)) + _from_bits(api)
+    code = trees("@_tree", values, api.output_word) + _from_bits(api)
     if count == 1:
         return code + f"\n{api.predict}\n{{\n    return @_real(@_tree(x));\n}}\n"
     if real == "double":
@@ -68,7 +68,7 @@ def tree_classifier(nodes: flat.Nodes, api: Interface, trees: Trees) -> tuple[Co
         index = fast_type(len(entries))
         code = trees("@_leaf", starts, index) + shares.code + _from_bits(api)
         fill = f"""for ({index} at = @_leaf(x);; at++) {{
-        probabilities[{shares.read["label"]}] = @_real(({_word(api)}){shares.read["bits"]});
+        probabilities[{shares.read["label"]}] = @_real(({api.output_word}){shares.read["bits"]});
         if ({shares.read["last"]}) break;
     }}"""
     clear = _clear(api.outputs, "probabilities")
@@ -163,15 +163,11 @@ def class_name(encoded: list[bytes], api: Interface) -> Code:
     return array("@_text", text) + places.code + function
 
 
-def _word(api: Interface) -> str:
-    return f"uint{api.output_dtype.itemsize * 8}_t"
-
-
 def _from_bits(api: Interface) -> str:
     return f"""
-$_INLINE {api.outputs} @_real({_word(api)} bits)
+$_INLINE {api.outputs} @_real({api.output_word} bits)
 {{
-    union {{ {_word(api)} bits; {api.outputs} value; }} view;
+    union {{ {api.output_word} bits; {api.outputs} value; }} view;
     view.bits = bits;
     return view.value;
 }}

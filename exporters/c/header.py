@@ -33,9 +33,17 @@ class Interface:
         return Inputs(self.outputs).dtype
 
     @property
+    def output_word(self) -> str:
+        """The integer type that holds an output's bits."""
+        return f"uint{Inputs(self.outputs).bits}_t"
+
+    @property
+    def result(self) -> str:
+        return "int" if self.classes else self.outputs
+
+    @property
     def predict(self) -> str:
-        result = "int" if self.classes else self.outputs
-        return self._declare(f"{result} {self.prefix}_predict(const {self.inputs.c_type} *x)")
+        return self._declare(f"{self.result} {self.prefix}_predict(const {self.inputs.c_type} *x)")
 
     @property
     def predict_proba(self) -> str:

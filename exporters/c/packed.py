@@ -58,7 +58,7 @@ def packed_trees(name: str, program: Program, signature: str, code_type: str) ->
     {code_type} answer = ({code_type}){trees.read["answer"]};
     while (i < end) {{
         const {inputs.c_type} *value = &x[{read["feature"]}];
-        {index} next = ({index})(i + 1u + {read["skip"]});
+        {index} next = ({index})(i + 1u + ({index}){read["skip"]});
         uint_fast8_t taken;
         {statements}
         if (taken) {{
