@@ -21,17 +21,14 @@ from functree.tree import Categories, Missing, Ranges, Split, Test, Threshold, T
 def aligned(a: Model, b: Model) -> tuple[Schema, Tree, Tree]:
     """A schema with the features and categories of both, and each tree as it acts on those."""
     names = _matched_names(a.schema, b.schema)
-    ours, theirs = (
-        dict(zip(n, m.schema.features, strict=True)) for n, m in zip(names, (a, b), strict=True)
-    )
+    ours = dict(zip(names[0], a.schema.features, strict=True))
+    theirs = dict(zip(names[1], b.schema.features, strict=True))
     features = [
         evolve(_joint(ours.get(name, other), other), name=name)
         for name, other in (ours | theirs).items()
     ]
     alike = a.schema.precision == b.schema.precision and all(
-        _scale(own) == _scale(joint)
-        for joint in features
-        for own in (ours.get(joint.name, joint), theirs.get(joint.name, joint))
+        _scale(ours[name]) == _scale(theirs[name]) for name in ours.keys() & theirs.keys()
     )
     schema = Schema(features, precision=a.schema.precision if alike else "float64")
     return schema, _restated(a, names[0], schema), _restated(b, names[1], schema)

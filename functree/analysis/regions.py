@@ -55,9 +55,8 @@ class Region:
         """What each child asks of a row, without the categories that cannot have come this far."""
         index = split.test.feature
         here = self.span(index)
-        parts = divide(
-            Interval(missing=here.missing) if isinstance(here, Interval) else here, split
-        )
+        without_bounds = Interval(missing=here.missing) if isinstance(here, Interval) else here
+        parts = divide(without_bounds, split)
         if not all(parts):
             anywhere = divide(whole_span(self.schema.features[index]), split)
             parts = [part or other for part, other in zip(parts, anywhere, strict=True)]

@@ -106,6 +106,13 @@ def labels_of(feature: Feature, code: int) -> tuple[Label, ...]:
     return feature.categories[code : code + 1] or feature.pooled
 
 
+def unseen_category(feature: Feature) -> Label | None:
+    """A value of the categories' type that is none of them, if there is one."""
+    kind, tries = type(next(iter(feature.codes), "")), range(len(feature.codes) + 1)
+    candidates = ("unseen" + "!" * n if kind is str else kind(n) for n in tries)
+    return next((value for value in candidates if value not in feature.codes), None)
+
+
 def whole_span(feature: Feature) -> Span:
     """Every value of a feature, and its absence."""
     if feature.kind == "category":

@@ -23,7 +23,7 @@ from functree.tree import Split, Tree, Vote
 
 SCRIPTS = ("page_router.js", "page_cards.js", "page_drawing.js", "page_panel.js")
 # A notebook stores its outputs, so a larger model is drawn only in part, and without the form.
-NOTEBOOK_LEAVES = 2_500
+NOTEBOOK_LEAVES = 1_000
 
 
 def to_html(

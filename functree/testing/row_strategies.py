@@ -9,11 +9,11 @@ from typing import Any
 from hypothesis import strategies as st
 
 from functree.analysis.regions import Region
-from functree.analysis.spans import Interval, beside, labels_of, rounded
+from functree.analysis.spans import Interval, beside, labels_of, rounded, unseen_category
 from functree.analysis.where import Where, region_where
 from functree.data.inputs import user_value
 from functree.model import Model
-from functree.schema import Feature, Label, Precision
+from functree.schema import Feature, Precision
 from functree.testing.tree_strategies import DATE_SPANS, numbers
 from functree.tree import Ranges, Split, Threshold, walk
 
@@ -42,7 +42,8 @@ def rows(
     def cell(draw: st.DrawFn, region: Region, index: int, feature: Feature) -> Any:
         span = region.span(index)
         if span.missing and (not span.has_values or draw(st.integers(0, 5)) == 5):
-            return _unseen(feature) if unseen and draw(st.booleans()) else None
+            is_new = unseen and feature.kind == "category" and draw(st.booleans())
+            return unseen_category(feature) if is_new else None
         if isinstance(span, Interval):
             return user_value(feature, _number(draw, feature, schema.precision, span, cuts[index]))
         code = draw(st.sampled_from(sorted(span.codes)))
@@ -88,12 +89,3 @@ def _around(cut: float, precision: Precision) -> list[float]:
     halfway = cut / 2 + above / 2
     nudged = [beside(x, math.inf, "float64") for x in (cut, halfway)]
     return [cut, above, beside(cut, -math.inf, precision), halfway, *nudged]
-
-
-def _unseen(feature: Feature) -> Label | None:
-    """A value of the categories' type that is none of them, if there is one."""
-    if feature.kind != "category":
-        return None
-    kind, tries = type(next(iter(feature.codes), "")), range(len(feature.codes) + 1)
-    candidates = ("unseen" + "!" * n if kind is str else kind(n) for n in tries)
-    return next((value for value in candidates if value not in feature.codes), None)

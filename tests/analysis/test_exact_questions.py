@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 import functree as ft
 from functree.analysis.equivalence import differences
 from functree.analysis.where import region_where
+from functree.data.inputs import user_value
 from functree.testing import models, trees
 from tests.analysis.by_hand import chain, classifier, leaf, leaf_of, regressor, split
 
@@ -101,7 +102,7 @@ def test_outcomes_are_the_answers_on_a_complete_grid(model, data):
         with np.errstate(over="ignore"):
             values = np.array(values, model.schema.precision).tolist()
         bound, sign = data.draw(st.sampled_from(values)), data.draw(st.sampled_from("<>"))
-        wanted = f"{sign}= {bound!r}"
+        wanted = f"{sign}= {user_value(feature, bound)}"
         allowed = [x for x in values if (x <= bound if sign == "<" else x >= bound)]
     found = ft.outcomes(model, {feature.name: wanted})
     assert {ft.predict_one(model, row) for row in grid(model, **{feature.name: allowed})} <= set(
