@@ -19,7 +19,7 @@ def run(arguments: Namespace) -> Report:
     table = read(arguments.data, arguments)
     target, options = target_name(table, arguments), fit_options(table, arguments)
     stump = ft.fit(table, target, ft.CART(max_depth=0), **options)
-    learners = {"CART": ft.CART(), "CART, pruned": ft.CART(prune="cost-complexity")}
+    learners: dict[str, Any] = {"CART": ft.CART(), "CART, pruned": ft.CART(prune="cost-complexity")}
     if stump.schema.classes:
         learners = {"ID3": ft.ID3(), "C4.5": ft.C45()} | learners
     else:

@@ -34,6 +34,7 @@ def run(arguments: Namespace) -> Report:
     learner = chosen_learner(arguments, table.columns[target])
     with progress("Fitting") as advance:
         model = ft.fit(table, target, learner, progress=advance, **options)
+    _note_gap_categories(model.schema)
     if arguments.output:
         ft.save(model, arguments.output)
     held_out = model.validation
@@ -64,6 +65,16 @@ def run(arguments: Namespace) -> Report:
     return Report("\n".join(lines), facts)
 
 
+def _note_gap_categories(schema: ft.Schema) -> None:
+    columns = {schema.target: schema.classes} | {f.name: f.categories for f in schema.features}
+    for gap in ("NA", "N/A", "NaN", "NULL", "?"):
+        if names := [repr(name) for name, labels in columns.items() if gap in labels]:
+            notice(
+                f"read {gap} as a category in {listing(names, 3)}: "
+                f"add --missing '{gap}' if it means missing"
+            )
+
+
 def _held_out(
     table: ft.Table, model: ft.Model, learner: Any, options: dict[str, Any], arguments: Namespace
 ) -> ft.Validation | None:
@@ -76,6 +87,7 @@ def _held_out(
         table, train = table.take(sample), size * 4 // 5
         folds = [(np.arange(train), np.arange(train, size))]
         method = f"a second fit to {train:,} of the rows, scored on {size - train:,} others"
+    options = {**options, "task": model.schema.task}
     try:
         with warnings.catch_warnings(), progress("Scoring") as advance:
             warnings.simplefilter("ignore", FunctreeNotice)  # The real fit has given them.
@@ -86,7 +98,7 @@ def _held_out(
                 folds=folds,
                 seed=arguments.seed,
                 progress=advance,
-                **options | {"task": model.schema.task},
+                **options,
             )
     except FunctreeError as error:
         notice(f"there is no held-out score: {error}")

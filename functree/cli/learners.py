@@ -45,7 +45,9 @@ def chosen_learner(arguments: Namespace, target: Column) -> Any:
     learner = kind(**options)
     if arguments.trees is None:
         return learner
-    features = {"max_features": _number(arguments.max_features)} if arguments.max_features else {}
+    features: dict[str, Any] = (
+        {"max_features": _number(arguments.max_features)} if arguments.max_features else {}
+    )
     return ft.Forest(learner, trees=arguments.trees, seed=arguments.seed, **features)
 
 

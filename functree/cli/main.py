@@ -53,7 +53,7 @@ def _guarded(argv: Sequence[str]) -> int:
     except OSError as error:
         # What is still buffered could not be written at exit either.
         if sys.stdout is sys.__stdout__:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         if isinstance(error, BrokenPipeError):
             return PIPE_CLOSED
         _tell("error", ": ".join(map(str, filter(None, [error.filename, error.strerror or error]))))

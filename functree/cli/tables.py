@@ -6,6 +6,7 @@ from argparse import Namespace
 from typing import Any
 
 import attrs
+import pyarrow as pa
 
 from functree.cli.console import progress
 from functree.data.files.coded import CLASS
@@ -24,6 +25,8 @@ def reading(arguments: Namespace) -> Reading:
 
 
 def read(source: str, arguments: Namespace) -> Table:
+    if threads := getattr(arguments, "threads", None):
+        pa.set_cpu_count(threads)
     with progress("Reading"):
         return read_whole(source, reading(arguments))
 

@@ -80,7 +80,7 @@ class Coded:
         return Coded(self.levels, self.codes[rows])
 
     def array(self) -> NDArray[Any]:
-        return np.array(self.levels, object)[self.codes]
+        return np.array(self.levels, object).take(self.codes)
 
     def coded(self) -> Coded:
         return self

@@ -69,9 +69,11 @@ def _arrow_column(name: str, array: Any) -> Typed:
 
 
 def _pandas_column(name: str, series: Any) -> Typed:
-    values = series.values
-    if isinstance(values, np.ndarray):  # Times with a zone arrive here too, in UTC.
-        return array_column(name, values)
+    if isinstance(series.dtype, np.dtype):
+        return array_column(name, series.to_numpy())
+    values = series.array
+    if hasattr(values.dtype, "tz"):
+        return Dates(values.tz_convert(None).to_numpy())
     if hasattr(values, "categories"):
         levels = [plain(x) for x in values.categories.tolist()]
         labels = [x if isinstance(x, Label | None) else str(x) for x in levels]  # Intervals, say.

@@ -31,7 +31,7 @@ def hash_column(values: Any, buckets: int) -> NDArray[Any]:
         None if level is None else f"{zlib.crc32(_text(level).encode()) % int(buckets):0{digits}}"
         for level in column.levels
     ]
-    return np.array(hashed, object)[column.codes]
+    return np.array(hashed, object).take(column.codes)
 
 
 def _text(value: Label) -> str:

@@ -125,7 +125,7 @@ def _ordered_numbers(feature: Feature, column: Typed) -> NDArray[Any]:
             numbers[code] = _cell(feature, cells.levels[code])
         except FunctreeError as error:
             raise FunctreeError(f"row {np.argmax(cells.codes == code)}: {error}") from None
-    return numbers[cells.codes]
+    return numbers.take(cells.codes)
 
 
 def input_row(schema: Schema, row: Any) -> list[float]:

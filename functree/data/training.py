@@ -143,12 +143,14 @@ def _target_column(table: Table, y: Any) -> tuple[str, Column]:
         return (name := table.find(y)), table.columns[name]
     column = as_column(name := _target_name(y), y)
     # The table's own column, given as the target, must not be learned from as well.
-    if name in table and not np.array_equal(
-        *(c.coded().array() for c in (column, table.columns[name]))
-    ):
+    if name in table and not np.array_equal(_cells(column), _cells(table.columns[name])):
         while name in table:
             name += "_"
     return name, column
+
+
+def _cells(column: Column) -> NDArray[Any]:
+    return column.coded().array()
 
 
 def _labels(

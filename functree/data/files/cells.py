@@ -23,6 +23,8 @@ from functree.data.notices import notice
 from functree.errors import FunctreeError
 from functree.schema import Feature, Label
 
+_OR_RETYPE = ", or name the column in categorical= or ignore="
+# A column is judged by this many of its distinct cells, evenly spread.
 _SAMPLE = 200
 _FEW = 10
 _CODE = re.compile(r"0\d+|\d{20,}")
@@ -79,7 +81,11 @@ class Cells(Written):
     def _typed(self) -> Typed:
         if self.quick is not None:
             return self.quick
-        sample = [word for word in self.words[:_SAMPLE] if word.casefold() not in GAPS]
+        sample = [
+            word
+            for word in self.words[:: len(self.words) // _SAMPLE + 1]
+            if word.casefold() not in GAPS
+        ]
         if not sample and len(set(self.words) - {""}) <= 1:
             return Numbers(np.full(len(self), np.nan))
         if self._mostly(looks_like_date, sample):
@@ -99,8 +105,8 @@ class Cells(Written):
             return False
         if all(map(_MISTYPED.fullmatch, odd)) and len(odd) <= _FEW:
             return True
-        counts = np.bincount(self.raw.codes)
-        repeated = all(counts[self.words.index(word)] > 1 for word in odd)
+        counts = Coded(self.words, self.raw.codes).counts()
+        repeated = all(counts[word] > 1 for word in odd)
         if (
             len(odd) == fitting
             or len(odd) > max(_FEW, fitting / 10)
@@ -148,7 +154,7 @@ class Cells(Written):
         pairs = zip(self.raw.levels, self.words, strict=True)
         return [level if level in known else found.get(word, word) for level, word in pairs]
 
-    def _numbers(self, hint: str = ", or name the column in categorical= or ignore=") -> Numbers:
+    def _numbers(self, hint: str = _OR_RETYPE) -> Numbers:
         texts, habits = arrow_texts(self.words), self.habits
         marks = habits.reading.decimal or ".,"
         # Points are the rule, except where semicolons hint at a country that writes commas.
@@ -170,7 +176,7 @@ class Cells(Written):
             return column.take(self.raw.codes)
         return numerals.narrowed(floats).take(self.raw.codes)
 
-    def _dates(self, hint: str = ", or name the column in categorical= or ignore=") -> Dates:
+    def _dates(self, hint: str = _OR_RETYPE) -> Dates:
         day_first = self.habits.reading.day_first
         orders = (True, False) if day_first is None else (day_first,)
         moments = self._one_reading(
@@ -194,7 +200,7 @@ class Cells(Written):
         if not fitting:
             fewest = min(misfits.values(), key=np.count_nonzero)
             self._refuse(
-                fewest, f"is not a {kind} like the rest: correct it, list it in missing={hint}"
+                fewest, f"is not a {kind} like the rest: correct it or list it in missing={hint}"
             )
         if len(fitting) == 1:
             self.habits.settled[self.name, kind] = fitting[0]

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import mmap
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +17,7 @@ from numpy.typing import NDArray
 
 from functree.data.arrow import arrow_integers, flags, text_bytes
 from functree.data.files.layout import Layout
+from functree.data.files.lines import split_lines
 from functree.data.notices import notice, plural
 from functree.errors import FunctreeError
 
@@ -29,41 +32,47 @@ class Block(NamedTuple):
 
 
 def blocks(path: Path, layout: Layout, delimiter: str, missing: tuple[str, ...]) -> Iterator[Block]:
-    """The file's rows that hold anything, a few megabytes at a time."""
-    if layout.start >= path.stat().st_size:
+    """The file's rows, a few megabytes at a time. Blank lines are not rows."""
+    if (size := _data_end(path, delimiter) - layout.start) <= 0:
         return
-    blank_lines: list[int] = []
+    padding_lines: list[int] = []
     ragged: list[Any] = []
 
     def on_ragged(row: Any) -> str:
-        if row.text.strip(f" \t\x1a{delimiter}"):
+        if row.text.strip(f" \t{delimiter}"):
             ragged.append(row)
             return "error"
-        blank_lines.append(row.number - 1 - len(blank_lines))
+        padding_lines.append(row.number - 1 - len(padding_lines))
         return "skip"
 
-    read = inner_blanks = trailing_blanks = 0
-    with pa.OSFile(bytes(path)) as stream:
-        stream.seek(layout.start)
+    read, width = 0, len(layout.names)
+    with pa.OSFile(bytes(path)) as file, closing(_blank_lines(path, layout, delimiter)) as blanks:
         try:
-            for cells in _reader(stream, len(layout.names), delimiter, missing, on_ragged):
+            stream = file.get_stream(layout.start, size)
+            for cells in _reader(stream, width, delimiter, missing, on_ragged):
                 places = read + np.arange(len(cells))
                 read += len(cells)
-                rows = layout.first_row + places + np.searchsorted(blank_lines, places, "right")
+                rows = layout.first_row + places + np.searchsorted(padding_lines, places, "right")
                 block = Block(cells, rows)
                 _refuse_swallowed_rows(block, layout, delimiter)
-                if len(layout.names) > 1 and len(blank := _blank_rows(cells)):
-                    kept = np.delete(np.arange(len(cells)), blank)
-                    block = Block(cells.take(arrow_integers(kept)), rows[kept])
-                    trailing_blanks += len(blank)
-                if len(block.rows):
-                    after = int(np.count_nonzero(rows > block.rows[-1]))
-                    inner_blanks, trailing_blanks = inner_blanks + trailing_blanks - after, after
-                    yield block
+                yield block if width == 1 else _without_blank_lines(block, blanks)
         except pa.ArrowInvalid as error:
             raise _parse_error(error, ragged, layout) from None
-    if inner_blanks:
-        notice(f"skipped {plural(inner_blanks, 'empty row')}")
+
+
+def _data_end(path: Path, delimiter: str) -> int:
+    """Where the last row with anything in it ends. Spreadsheets leave empty ones below it."""
+    mark, filler = delimiter.encode(), f" \t\r\n\x1a{delimiter}".encode()
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        end, piece = len(data), b""
+        while end and not piece:
+            start = max(0, end - 2**16)
+            piece = data[start:end].rstrip(filler)
+            end = start + len(piece)
+        rest, *below = data[end:].splitlines() or [b""]
+    if count := sum(mark in line for line in below):
+        notice(f"skipped {plural(count, 'empty row')} below the table")
+    return end + len(rest)
 
 
 def _reader(
@@ -77,7 +86,7 @@ def _reader(
         pyarrow.csv.ParseOptions(
             delimiter=delimiter,
             newlines_in_values=True,
-            ignore_empty_lines=width == 1,
+            ignore_empty_lines=False,
             invalid_row_handler=on_ragged,
         ),
         pyarrow.csv.ConvertOptions(
@@ -109,14 +118,27 @@ def _parse_error(error: Exception, ragged: list[Any], layout: Layout) -> Functre
     return FunctreeError(f"cannot split the file into cells: {error}")
 
 
-def _blank_rows(cells: Any) -> NDArray[np.intp]:
-    rows = np.arange(len(cells))
-    for column in cells.columns:
-        picked = column if len(rows) == len(cells) else column.take(arrow_integers(rows))
-        rows = rows[flags(picked.is_null()) | flags(pc.ascii_is_space(picked))]
-        if not len(rows):
-            break
-    return rows
+def _blank_lines(
+    path: Path, layout: Layout, delimiter: str
+) -> Generator[tuple[int, bool], None, None]:
+    """Each row's number, and whether it is a blank line. Slow, and so read only on demand."""
+    with path.open(encoding="utf-8", errors="replace", newline="") as text:
+        text.buffer.seek(layout.start)
+        for number, cells in enumerate(split_lines(text, delimiter), layout.first_row):
+            yield number, not cells
+
+
+def _without_blank_lines(block: Block, blanks: Iterator[tuple[int, bool]]) -> Block:
+    """Arrow gives a blank line just as it gives ",,", which is a row of missing values."""
+    empty = np.ones(len(block.rows), bool)
+    for column in block.cells.columns:
+        if not column.null_count or not (empty := empty & flags(column.is_null())).any():
+            return block
+    for index in np.flatnonzero(empty):
+        empty[index] = next(
+            (is_blank for row, is_blank in blanks if row == block.rows[index]), True
+        )
+    return Block(block.cells.take(arrow_integers(np.flatnonzero(~empty))), block.rows[~empty])
 
 
 def _refuse_swallowed_rows(block: Block, layout: Layout, delimiter: str) -> None:

@@ -1,20 +1,18 @@
-"""Where the table is in a text file: its delimiter, its header, and the titles above it."""
+"""Where the table is in a text file: its header, and the titles above it."""
 
 from __future__ import annotations
 
-import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import islice, pairwise
-from pathlib import Path
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from attrs import frozen
 
 from functree import limits
-from functree.data.files.calendar import looks_like_date
-from functree.data.files.numerals import GAPS, decimal_mark, looks_like_number
+from functree.data.files.lines import is_value, split_lines
+from functree.data.files.numerals import GAPS, decimal_mark
 from functree.data.files.options import Reading
 from functree.data.files.spelling import cleaned
 from functree.data.notices import notice, plural
@@ -22,9 +20,7 @@ from functree.data.table import positional_names, require_unique
 from functree.errors import FunctreeError
 
 UNNAMED = "unnamed "
-_DELIMITERS = (",", ";", "\t", "|")
-_SAMPLE_LINES = 200
-_LONGEST_LINE = 2**22
+_MOST_TITLES = 30
 
 
 @frozen
@@ -41,55 +37,6 @@ class _Row(NamedTuple):
     number: int
     end: int
     cells: list[str]
-
-
-def head_lines(path: Path, skip_rows: int | None) -> list[str]:
-    """The first lines, with their ends."""
-    lines: list[str] = []
-    wanted, size = skip_rows or 0, 0
-    with path.open(encoding="utf-8", errors="surrogateescape", newline="") as text:
-        while len(lines) < wanted + (_SAMPLE_LINES if size < 2**18 else 10):
-            if not (line := text.readline(_LONGEST_LINE)):
-                break
-            limits.require_at_most(len(line) + 1, _LONGEST_LINE, "or more characters in a line")
-            lines.append(line)
-            size += len(line)
-    if not any(map(cleaned, lines[wanted:])):
-        raise FunctreeError("the file is empty" + " after the skipped rows" * bool(wanted))
-    return lines
-
-
-def detected_delimiter(lines: list[str]) -> str:
-    """The delimiter, which is " " for runs of white space."""
-    filled = [line.strip("\ufeff\r\n ") for line in lines if cleaned(line)]
-    candidates = [x for x in _DELIMITERS if 2 * sum(x in line for line in filled) >= len(filled)]
-    if len(candidates) > 1:
-        import clevercsv
-
-        # Its time grows fast with the sample.
-        sample = "\n".join(filled[: max(4, min(30, 4000 // len(filled[-1])))]).replace("\0", "")
-        dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
-        if dialect is None or not dialect.delimiter:
-            listed = " or ".join(map(repr, candidates))
-            raise FunctreeError(f"cannot tell whether {listed} separates cells: set delimiter=")
-        return str(dialect.delimiter)
-    if candidates:
-        return candidates[0]
-    widths = Counter(len(row) for row in split_lines(filled, " "))
-    width, count = widths.most_common(1)[0]
-    return " " if width > 1 and count > 0.8 * len(filled) - 1 and count > 1 else ","
-
-
-def split_lines(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
-    """Rows by the standard library's parser, which is slow, but allows padding before a quote."""
-    if delimiter == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    try:
-        yield from csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    except csv.Error as error:
-        raise FunctreeError(
-            f"cannot split the file into cells ({error}): is a quote left open?"
-        ) from None
 
 
 def find_layout(lines: list[str], delimiter: str, reading: Reading) -> Layout:
@@ -143,28 +90,28 @@ def _filled(cells: list[str]) -> int:
 
 
 def _title_count(rows: list[_Row], width: int, header: bool | None) -> int:
-    """How many leading rows are too empty to be the header, or set apart from a fuller row."""
-    fullest = max(
-        _filled(row.cells) for row in rows[:30] if len(row.cells) == width or row is rows[0]
-    )
-    for count, (row, below) in enumerate(pairwise(rows[:31])):
-        filled, short = _filled(row.cells), len(row.cells) < width
-        under_an_index = len(row.cells) == 2 == width and not row.cells[0].strip()
-        sparse = filled <= fullest / 2 and not under_an_index and (short or header is not False)
-        apart = (
-            below.number > row.number + 1
-            and filled < _filled(below.cells)
-            and not any(map(_is_value, below.cells))
-        )
-        if not (
-            sparse or (apart and header is not False) or (short and row.cells[0].startswith("#"))
-        ):
-            return count
-    return len(rows) - 1 if len(rows) <= 30 and _filled(rows[-1].cells) == fullest else 0
+    """How many rows lie above the table."""
+    head = rows[:_MOST_TITLES]
+    fullest = max(_filled(row.cells) for row in rows if len(row.cells) == width)
+    # Words that fill a row over values, or after a gap, are a header, whatever comes before.
+    for index, (above, row, below) in enumerate(zip(head, head[1:], head[2:], strict=False), 1):
+        if _filled(above.cells) >= fullest - (not above.cells[0].strip()) or header is False:
+            break
+        words = not any(is_value(x) or x.strip().casefold() in GAPS for x in row.cells[:fullest])
+        set_off = row.number > above.number + 1 or any(map(is_value, below.cells))
+        if words and set_off and _filled(row.cells) == fullest:
+            return index
 
+    def is_title(cells: list[str]) -> bool:
+        if len(cells) < width:
+            return _filled(cells) <= fullest / 2 or cells[0].startswith("#")
+        return header is not False and _filled(cells) <= (fullest - (not cells[0].strip())) / 2
 
-def _is_value(cell: str) -> bool:
-    return looks_like_number(cell := cell.strip()) or looks_like_date(cell)
+    count = next((i for i, row in enumerate(head) if not is_title(row.cells)), 0)
+    # If that lands on data, then the last row passed was a header with few names.
+    if count and header is None and _filled(head[count - 1].cells) > 1:
+        return count - _is_data(head[count].cells, [row.cells for row in rows[count + 1 :]])
+    return count
 
 
 def _is_data(first: list[str], body: list[list[str]]) -> bool:
@@ -173,14 +120,12 @@ def _is_data(first: list[str], body: list[list[str]]) -> bool:
         islice(zip(first, *(row for row in body[:50] if len(row) == len(first)), strict=True), 100)
     )
     over_values = [
-        top.strip()
-        for top, *cells in columns
-        if 2 * sum(map(_is_value, cells[:5])) > len(cells[:5])
+        top.strip() for top, *cells in columns if 2 * sum(map(is_value, cells[:5])) > len(cells[:5])
     ]
     if over_values or len(columns[0]) == 1:
         tops = over_values or first
-        return any(map(_is_value, tops)) and all(
-            _is_value(top) or top.casefold() in GAPS for top in tops
+        return any(map(is_value, tops)) and all(
+            is_value(top) or top.casefold() in GAPS for top in tops
         )
     return 2 * sum(top in cells for top, *cells in columns if top) > len(columns)
 

@@ -18,13 +18,8 @@ from functree.data.columns import Numbers
 from functree.data.files.cells import Cells, Habits
 from functree.data.files.coded import read_coded
 from functree.data.files.delimited import Block, blocks
-from functree.data.files.layout import (
-    UNNAMED,
-    detected_delimiter,
-    find_layout,
-    head_lines,
-    split_lines,
-)
+from functree.data.files.layout import UNNAMED, find_layout
+from functree.data.files.lines import detected_delimiter, head_lines, split_lines
 from functree.data.files.options import Reading
 from functree.data.files.sources import Source, as_csv, as_utf8, on_disk, workbook_rows
 from functree.data.notices import notice
@@ -32,6 +27,7 @@ from functree.data.table import Table, as_table
 from functree.errors import FunctreeError
 from functree.schema import Feature
 
+_GZIP = b"\x1f\x8b"
 _PARQUET = b"PAR1"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _TOTAL = re.compile(r"(grand )?(totals?|totale|sum|summe|gesamt|somme):?", re.IGNORECASE)
@@ -95,6 +91,8 @@ def _tables(source: Source, reading: Reading, whole: bool) -> Generator[Table, N
             )
         with path.open("rb") as stream:
             magic = stream.read(4)
+        if magic.startswith(_GZIP):
+            raise FunctreeError("the file is compressed with gzip: unpack it, or pipe it in")
         if magic in _WORKBOOKS:
             path = as_csv(workbook_rows(path, reading.sheet), folder / "sheet")
             yield from _text_tables(path, ",", reading, whole, folder)

@@ -123,17 +123,21 @@ def workbook_rows(path: Path, sheet: str | int | None) -> Iterator[list[object]]
             limits.require_at_most(size, limits.FILE_BYTES, "bytes in a workbook")
         with path.open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)
-        chosen = book.get_sheet_by_name(_sheet_name(book, sheet))
+        chosen = _sheet(book, _sheet_name(book, sheet))
         rows = chosen.to_python(skip_empty_area=False, preserve_errors=True)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise FunctreeError(f"cannot read the file as a workbook: {error}") from None
-    return (list(map(_spelled, row)) for row in rows)
+    return (list(map(_spelled, row)) if row.count("") < len(row) else [] for row in rows)
+
+
+def _sheet(book: Any, name: str) -> Any:
+    return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _sheet_name(book: Any, sheet: str | int | None) -> str:
     names: list[str] = book.sheet_names
     if sheet is None:
-        filled = [name for name in names if len(names) == 1 or book.get_sheet_by_name(name).height]
+        filled = [name for name in names if len(names) == 1 or _sheet(book, name).height]
         if len(filled) > 1:
             listed = ", ".join(map(repr, filled))
             raise FunctreeError(f"the workbook has sheets {listed}: choose one with sheet=")

@@ -1,0 +1,91 @@
+"""The command as a whole process, beside a pandas and scikit-learn script that does its job."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+from sklearn.datasets import load_iris
+
+from benchmarks.timing import best_time, heading, report
+
+FUNCTREE = (sys.executable, "-m", "functree")
+# It reads, fits and saves. The command also works out a held-out score, and the script does not.
+SCRIPT = """
+import json, pickle, sys
+import pandas as pd
+from sklearn.tree import DecisionTreeClassifier
+
+X = pd.read_csv(sys.argv[1])
+y = X.pop("label")
+tree = DecisionTreeClassifier(max_depth=json.loads(sys.argv[2]), random_state=0).fit(X, y)
+with open("peer.pickle", "wb") as file:
+    pickle.dump(tree, file)
+print(tree.get_n_leaves())
+"""
+
+
+def timed(folder: str, *command: str, budget: float = 3) -> tuple[float, str]:
+    def run_once() -> str:
+        return subprocess.run(
+            command, cwd=folder, capture_output=True, text=True, check=True
+        ).stdout
+
+    return best_time(run_once, budget)
+
+
+def continuous_table(rows: int) -> pa.Table:
+    random = np.random.default_rng(0)
+    X = random.normal(size=(rows, 28)).round(6)
+    signal = X[:, 0] * X[:, 1] + np.sin(2 * X[:, 2]) + X[:, 3:8].sum(axis=1) / 2
+    label = (signal + random.normal(size=rows) > 0).astype(int)
+    return pa.table({f"f{i}": column for i, column in enumerate(X.T)} | {"label": label})
+
+
+def small_table(folder: str) -> None:
+    iris = load_iris()
+    frame = pd.DataFrame(iris.data, columns=iris.feature_names)
+    frame.assign(label=iris.target_names[iris.target]).to_csv(Path(folder, "iris.csv"), index=False)
+    fit = (*FUNCTREE, "fit", "iris.csv", "-t", "label", "-o", "iris.json", "--json")
+    timed(folder, *fit, budget=0)  # Warms the kernels' cache.
+    ours, facts = timed(folder, *fit)
+    assert json.loads(facts)["held_out"]["score"] > 0.9
+    peer, _ = timed(folder, sys.executable, "-c", SCRIPT, "iris.csv", "null")
+    report("`functree fit`, iris", ours, {"script": peer}, target=1.5)
+
+
+def starting_up(folder: str) -> None:
+    peer, _ = timed(folder, sys.executable, "-c", "import sklearn.tree")
+    for line, sign in (
+        ("--help", "usage"),
+        ("show iris.json", "setosa"),
+        ("export iris.json -o iris.c", "iris.h"),
+    ):
+        ours, output = timed(folder, *FUNCTREE, *line.split(), budget=1)
+        assert sign in output
+        report(f"`functree {line}`", ours, {"`import sklearn.tree`": peer}, target=3)
+
+
+def large_table(folder: str, rows: int) -> None:
+    pyarrow.csv.write_csv(continuous_table(rows), Path(folder, "large.csv"))
+    peer, leaves = timed(folder, sys.executable, "-c", SCRIPT, "large.csv", "10", budget=0)
+    fit = ("fit", "large.csv", "-t", "label", "--max-depth", "10", "-o", "large.json", "--json")
+    for threads in ("1", "2"):
+        ours, facts = timed(folder, *FUNCTREE, *fit, "--threads", threads)
+        # Tied splits may go either way.
+        assert abs(json.loads(facts)["leaves"] - int(leaves)) <= 0.02 * int(leaves)
+        work = f"`functree fit`, depth 10, {rows:,} x 28, `--threads {threads}`"
+        report(work, ours, {"script": peer}, target=10 if rows >= 1_000_000 else None)
+
+
+def run(quick: bool) -> None:
+    heading("The command, whole process")
+    with tempfile.TemporaryDirectory() as folder:
+        small_table(folder)
+        starting_up(folder)
+        large_table(folder, 50_000 if quick else 1_000_000)
