@@ -43,6 +43,9 @@ Record: TypeAlias = Any
 
 # An unsigned index spares numba's test for counting from the end.
 unsigned: Callable[[Any], int] = cast(Any, np.uint64)
+signed: Callable[[Any], int] = cast(Any, np.int64)
+low_half: Callable[[Any], int] = cast(Any, np.uint32)
+as_float32: Callable[[Any], Any] = cast(Any, np.float32)
 
 # Kernels allocate nothing, so they can do without reference counts (`_nrt`).
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}

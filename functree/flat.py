@@ -67,6 +67,11 @@ DTYPES = tuple(
 PER_NODE = Nodes._fields.index("share_class")
 
 
+def from_columns(columns: Iterable[Any]) -> Nodes:
+    """Nodes from copies of any sequences of numbers, in the order of the fields."""
+    return Nodes._make(np.array(c, dtype) for c, dtype in zip(columns, DTYPES, strict=True))
+
+
 def offsets(counts: Ints) -> NDArray[np.int64]:
     """Where each node's entries start in a ragged list, and where the last one's end."""
     starts = np.zeros(len(counts) + 1, np.int64)
@@ -126,7 +131,7 @@ def vote_shares(nodes: Nodes, resolution: int) -> Ints:
     exact = nodes.share * resolution
     votes = np.floor(exact)
     owner = owners(nodes.share_count)
-    spare = resolution - np.bincount(owner, votes, len(nodes.kind))
+    spare = resolution - np.bincount(owner, votes, len(nodes.share_count))
     short = np.flatnonzero(spare[owner] > 0)
     short = short[np.lexsort((votes[short] - exact[short], owner[short]))]
     rank = np.arange(len(short)) - np.searchsorted(owner[short], owner[short])
@@ -135,7 +140,7 @@ def vote_shares(nodes: Nodes, resolution: int) -> Ints:
 
 
 def concatenate(parts: Iterable[Nodes]) -> Nodes:
-    return Nodes(*map(np.concatenate, zip(*parts, strict=True)))
+    return Nodes._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
 def select(nodes: Nodes, keep: NDArray[np.bool_], split: NDArray[np.bool_]) -> Nodes:

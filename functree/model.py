@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
-from attrs import field, frozen
+from attrs import field, fields, frozen
 
 from functree import flat
 from functree.errors import FunctreeError
@@ -16,7 +16,7 @@ from functree.tree import Tree
 from functree.validation import check_history, checked_nodes
 
 Derived = TypeVar("Derived")
-Plain: TypeAlias = "Label | None | Recipe | tuple[Plain, ...]"
+Plain: TypeAlias = "Label | Recipe | tuple[Plain, ...] | None"
 
 RESOLUTION = 1024
 
@@ -89,7 +89,7 @@ class Model:
         if not isinstance(other, Model):
             return NotImplemented
         return (self._facts(), len(self.trees)) == (other._facts(), len(other.trees)) and all(
-            all(map(np.array_equal, ours, theirs))
+            all(np.array_equal(a, b) for a, b in zip(ours, theirs, strict=True))
             for ours, theirs in zip(self.nodes, other.nodes, strict=True)
         )
 
@@ -123,7 +123,7 @@ def trusted_model(
     """A model from parts that functree made itself, which need no checking."""
     model = object.__new__(Model)
     parts = (schema, trees, learner, resolution, validation, dict[object, Any]())
-    for attribute, part in zip(Model.__attrs_attrs__, parts, strict=True):
+    for attribute, part in zip(fields(Model), parts, strict=True):
         object.__setattr__(model, attribute.name, part)
     return model
 
@@ -136,7 +136,7 @@ def _narrowed(column: Any) -> Any:
 
 
 def _unpickle(trees: list[list[Any]], schema: Schema, *facts: Any) -> Model:
-    widened = (flat.Nodes(*map(np.asarray, columns, flat.DTYPES)) for columns in trees)
+    widened = map(flat.from_columns, trees)
     return trusted_model(
         schema, tuple(flat.assemble(n, len(schema.classes)) for n in widened), *facts
     )

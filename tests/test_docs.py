@@ -18,7 +18,7 @@ from tests.support import ROOT, tool
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
-# One process runs a page, so that its Python blocks share names and its shell blocks see their files.
+# One process runs a page, so that its blocks share names and files.
 RUNNER = """
 if __name__ == "__main__":
     import subprocess

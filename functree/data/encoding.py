@@ -49,7 +49,7 @@ def encode(
         "float64" if np.count_nonzero(columns["needs_float64"]) else "float32"
     )
     if precision == "float64":
-        for j in columns["merged"].nonzero()[0]:
+        for j in columns["merged"].nonzero()[0].tolist():
             known = ~np.isnan(values[:, j])
             distinct, ranks = np.unique(values[known, j], return_inverse=True)
             keys[known, j], columns["top"][j] = ranks + 1, len(distinct)

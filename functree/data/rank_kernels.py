@@ -7,7 +7,16 @@ from typing import Annotated, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from functree.compiled import Matrix, array_of, inner, kernel, unsigned
+from functree.compiled import (
+    Matrix,
+    array_of,
+    as_float32,
+    inner,
+    kernel,
+    low_half,
+    signed,
+    unsigned,
+)
 
 COLUMN = np.dtype(
     [
@@ -47,8 +56,8 @@ def rank_small(
             limit, seen = 2**24 if columns[j].categorical else SMALL, ranks[j]
             for i in range(len(block)):
                 x = block[i, j]
-                if 0 <= x < limit and x == np.int32(x):
-                    keyed[i, j] = key = np.int32(x) + 1
+                if 0 <= x < limit and x == signed(x):
+                    keyed[i, j] = key = signed(x) + 1
                     seen[unsigned(min(key, SMALL))] = 1
                 elif x != x:
                     keyed[i, j], columns[j].missing = 0, True
@@ -77,8 +86,8 @@ def pack(values: Matrix, chosen: Chosen, columns: Columns, packed: Packed) -> No
             fractions = rounded = overflow = False
             for i in range(len(block)):
                 x = block[i, unsigned(j)]
-                single = np.float32(x) + np.float32(0)  # adding zero makes -0.0 into 0.0
-                bits = np.int64(np.float32(single).view(np.int32))
+                single = as_float32(x) + as_float32(0)  # adding zero makes -0.0 into 0.0
+                bits = signed(as_float32(single).view(np.int32))
                 ordered = (bits ^ ((bits >> 31) | 0x80000000)) & _NAN if x == x else _NAN
                 out[i] = (ordered << 32) | (start + i)
                 fractions |= x > np.floor(x)
@@ -98,9 +107,9 @@ def rank_sorted(
         column, entries, out = columns[j], packed[at], ranks[at]
         top, previous = 0, -1
         for entry in entries:
-            value = np.int64(entry >> unsigned(32))
+            value = signed(entry >> unsigned(32))
             top += (value != previous) & (value != _NAN)
-            out[np.uint32(entry)], previous = top if value != _NAN else 0, value
+            out[low_half(entry)], previous = top if value != _NAN else 0, value
         column.top, column.missing = top, previous == _NAN
         if column.merged:
             _judge_rounding(values[:, j], entries, column)
@@ -113,18 +122,18 @@ def _judge_rounding(values: Any, entries: Any, column: Any) -> None:
     low = high = 0.0
     largest_merged, rank = -1.0, 1
     for i in range(1, len(entries)):
-        row, value = np.uint32(entries[i]), entries[i] >> unsigned(32)
+        row, value = low_half(entries[i]), entries[i] >> unsigned(32)
         if value != entries[i - 1] >> unsigned(32):
             rank += 1
             if rank == outer + 1:
-                low = high = np.float32(values[row])
+                low = high = as_float32(values[row])
             elif rank == column.top - outer and rank > outer:
-                high = np.float32(values[row])
-        elif value != _NAN and values[row] != values[np.uint32(entries[i - 1])]:
-            largest_merged = max(largest_merged, abs(values[row]))
+                high = as_float32(values[row])
+        elif value != _NAN and values[row] != values[low_half(entries[i - 1])]:
+            largest_merged = max(largest_merged, float(abs(values[row])))
     column.merged = largest_merged >= 0
     if column.merged:
-        power = np.int32(np.float32(largest_merged).view(np.int32) & 0x7F800000).view(np.float32)
+        power = np.int32(as_float32(largest_merged).view(np.int32) & 0x7F800000).view(np.float32)
         spacing = max(power * 2.0**-23, 2.0**-149)
         column.needs_float64 |= not column.fractions or not spacing <= (high - low) * 2.0**-16
 

@@ -19,8 +19,8 @@ from functree.learn.options import Options, is_number, is_whole, option, recipe,
 from functree.learn.rows import Rows
 from functree.learn.spread import Shared, spread
 from functree.learn.train import trained_tree
-from functree.model import RESOLUTION, Model, Validation, trusted_model
-from functree.predict.batch import tree_totals
+from functree.model import Model, Validation, trusted_model
+from functree.predict.batch import partial_totals
 from functree.tree import Tree
 
 Progress: TypeAlias = Callable[[int, int], None]
@@ -59,36 +59,50 @@ def forest_model(
     data: Dataset, rows: Rows, forest: Forest, threads: int, progress: Progress | None
 ) -> Model:
     rows = rows.averaging_one()
-    shared, trees, size = Shared(data, rows, forest, _by_content(data, rows)), list[Tree](), 0
-    totals = np.zeros((len(rows.entries), len(data.schema.classes) or 1))
-    voters = np.zeros(len(totals), np.int32)
-    for tree, nodes, left_out, votes in spread(_member, shared, range(forest.trees), threads):
+    shared, trees, left_out, size = Shared(data, rows, forest, _by_content(data, rows)), [], [], 0
+    for tree, nodes, bits in spread(_member, shared, range(forest.trees), threads):
         trees.append(tree)
+        left_out.append(bits)
         limits.require_at_most(size := size + nodes, limits.NODES, "nodes")
-        totals[left_out] += votes
-        voters[left_out] += 1
         if progress:
             progress(len(trees), forest.trees)
-    validation = None
-    if (scored := voters > 0).any():
-        answers = totals.argmax(axis=1) if data.schema.classes else totals[:, 0] / voters.clip(1)
-        own = rows.where(scored)
-        found = score(data.schema, answers[scored], data.targets[own.indices], own.weights)
-        validation = Validation("out-of-bag", found) if math.isfinite(found) else None
-    return trusted_model(data.schema, tuple(trees), recipe(forest), RESOLUTION, validation)
+    model = trusted_model(data.schema, tuple(trees), recipe(forest))
+    validation = (
+        _out_of_bag(model, data, rows, np.array(left_out), threads) if forest.out_of_bag else None
+    )
+    return trusted_model(data.schema, model.trees, model.learner, validation=validation)
 
 
-def _member(shared: Shared, number: int) -> tuple[Tree, int, NDArray[np.intp], NDArray[Any]]:
-    """A tree, its size, the rows left out of its sample, and its votes on those."""
+def _member(shared: Shared, number: int) -> tuple[Tree, int, NDArray[np.uint8]]:
+    """A tree, its size, and a bit for each row, set if its sample left that row out."""
     data, rows, forest = shared.data, shared.rows, shared.learner
-    random = np.random.default_rng([forest.seed, number])
+    random, classes = np.random.default_rng([forest.seed, number]), len(data.schema.classes)
     counts = _bootstrap(rows, shared.order, random)
     sample = rows.weighing(counts)._replace(seed=int(random.integers(2**63)))
-    tree = trained_tree(data, sample, forest.learner, 1, _feature_count(forest, data))
-    nodes = flat.flatten(tree, len(data.schema.classes))
-    left_out = np.flatnonzero(counts == 0) if forest.out_of_bag else np.empty(0, np.intp)
-    votes = tree_totals(data.schema, nodes, data.values[rows.indices[left_out]])
-    return flat.assemble(nodes, len(data.schema.classes)), len(nodes.kind), left_out, votes
+    nodes = flat.flatten(
+        trained_tree(data, sample, forest.learner, 1, _feature_count(forest, data)), classes
+    )
+    return (
+        flat.assemble(nodes, classes),
+        len(nodes.kind),
+        np.packbits(counts == 0, bitorder="little"),
+    )
+
+
+def _out_of_bag(
+    model: Model, data: Dataset, rows: Rows, left_out: NDArray[np.uint8], threads: int
+) -> Validation | None:
+    size = len(rows.entries)
+    voters = np.zeros(size, np.uint16)
+    for bits in left_out:
+        voters += np.unpackbits(bits, count=size, bitorder="little")
+    if not (scored := voters > 0).any():
+        return None
+    matrix = data.values if size == len(data) else data.values[rows.indices]
+    found = partial_totals(model, matrix, left_out, threads)[scored]
+    answers, own = found if data.schema.classes else found / voters[scored], rows.where(scored)
+    result = score(data.schema, answers, data.targets[own.indices], own.weights)
+    return Validation("out-of-bag", result) if math.isfinite(result) else None
 
 
 def _by_content(data: Dataset, rows: Rows) -> NDArray[np.intp]:

@@ -41,4 +41,5 @@ def unfolded(problem: Problem, threads: int = 1) -> Tree:
         return one_step(problem, rows, max(sharing, 1))
 
     with thread_pool(threads) if threads > 1 and not is_small(root) else nullcontext() as pool:
-        return unfold(step, root, priority=lambda fork: fork.gain, max_leaves=max_leaves, pool=pool)
+        seed: Rows | Leaf = root
+        return unfold(step, seed, priority=lambda fork: fork.gain, max_leaves=max_leaves, pool=pool)

@@ -72,7 +72,7 @@ def problem(
         max_features or width,
         many_values,
     )
-    job = np.array([asked + (0,) * (len(layout.JOB) - len(asked))], layout.JOB)
+    job = np.array([asked + (0,) * (len(layout.JOB.names or ()) - len(asked))], layout.JOB)
     source = Source(*map(read_only, (keys, columns, targets, unscale)))
     codes = [feature.code_count for feature in data.schema.features if feature.categories]
     most_branches = max(2, *codes, getattr(learner, "bins", 2))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import Any, TypeVar
 
 from attrs import frozen
@@ -31,15 +32,21 @@ def spread(
     task: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item], threads: int
 ) -> Iterator[Result]:
     """`task(shared, item)` for each item, in order."""
-    from joblib import Parallel, delayed
+    from joblib import Parallel, delayed, effective_n_jobs
     from joblib.parallel import get_active_backend
 
     backend, jobs = get_active_backend(prefer="threads")
-    if not getattr(backend, "uses_threads", False) or not getattr(
-        backend, "supports_sharedmem", False
-    ):
-        threads = -1  # every worker that the backend has
-    parallel = Parallel(
-        jobs if jobs not in (None, 1) else threads, prefer="threads", return_as="generator"
-    )
-    return parallel(delayed(task)(shared, item) for item in items)  # type: ignore[no-any-return]
+    size = 1
+    if not getattr(backend, "supports_sharedmem", False):
+        # One batch a worker: between batches, a cluster may drop the table and send it again.
+        threads = effective_n_jobs(jobs if jobs not in (None, 1) else -1)
+        size = -(-len(items) // threads)
+    batches = (items[start : start + size] for start in range(0, len(items), size))
+    parallel = Parallel(threads, prefer="threads", batch_size=1, return_as="generator")
+    return chain.from_iterable(parallel(delayed(_run)(task, shared, batch) for batch in batches))
+
+
+def _run(
+    task: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
+) -> list[Result]:
+    return [task(shared, item) for item in items]

@@ -12,14 +12,14 @@ from functree import flat
 from functree.data.inputs import input_matrix
 from functree.errors import FunctreeError
 from functree.flat import Floats
-from functree.model import Model, trusted_model
+from functree.model import Model
 from functree.predict.blend import blended
-from functree.predict.descend import BLOCK, Payout, add_leaves
+from functree.predict.descend import PAYOUT, Payout, add_leaves
 from functree.predict.router import Router, router
-from functree.schema import Schema
 from functree.threads import thread_count, thread_map
 
 MissingRule: TypeAlias = Literal["default", "blend"]
+_EVERY_TREE = np.empty((0, 0), np.uint8)
 
 
 def predict(
@@ -61,7 +61,7 @@ def answers(model: Model, matrix: NDArray[Any], threads: int | None = None) -> N
     if classes and trees > 1:
         votes = model.derived(_class_payout)
         return _summed(matrix, paths, votes, classes, lambda t: t.argmax(axis=1), threads)
-    finish = (lambda t: t[:, 0].astype(np.intp)) if classes else (lambda t: t[:, 0] / trees)
+    finish = _as_indices if classes else lambda t: t[:, 0] / trees
     return _summed(matrix, paths, model.derived(_answer_payout), 1, finish, threads)
 
 
@@ -74,19 +74,23 @@ def probabilities(model: Model, matrix: NDArray[Any], threads: int | None = None
     )
 
 
+def partial_totals(
+    model: Model, matrix: NDArray[Any], voting: NDArray[np.uint8], threads: int
+) -> NDArray[Any]:
+    """Each row's label, or sum of values, from only the trees whose bit for it is set."""
+    classes = len(model.schema.classes)
+    payout = model.derived(_class_payout if classes else _answer_payout)
+    finish = (lambda t: t.argmax(axis=1)) if classes else (lambda t: t[:, 0])
+    return _summed(matrix, model.derived(_paths), payout, classes or 1, finish, threads, voting)
+
+
 def leaf_indices(paths: Router, matrix: NDArray[Any]) -> NDArray[np.intp]:
     """The preorder index of the leaf that each row reaches in a single tree."""
-    payout = _one_each(paths.preorder.astype(np.float64))
-    return _summed(matrix, paths, payout, 1, lambda t: t[:, 0].astype(np.intp), 1)
+    return _summed(matrix, paths, _one_each(paths.preorder), 1, _as_indices, 1)
 
 
-def tree_totals(schema: Schema, nodes: flat.Nodes, matrix: NDArray[Any]) -> Floats:
-    """Each row's class proportions in a single tree, or its value in one column."""
-    width = len(schema.classes) or 1
-    if not len(matrix):
-        return np.empty((0, width))
-    model = trusted_model(schema, (flat.assemble(nodes, len(schema.classes)),))
-    return probabilities(model, matrix, 1) if schema.classes else answers(model, matrix, 1)[:, None]
+def _as_indices(totals: Floats) -> NDArray[np.intp]:
+    return totals[:, 0].astype(np.intp)
 
 
 def _summed(
@@ -96,15 +100,15 @@ def _summed(
     width: int,
     finish: Callable[[Floats], NDArray[Any]],
     threads: int | None,
+    voting: NDArray[np.uint8] = _EVERY_TREE,
 ) -> NDArray[Any]:
     """`finish` of each row's totals, a chunk at a time, so that a forest's rows stay in cache."""
-    trees = len(paths.roots)
-    size = 32_768 if trees == 1 else 4096
+    size = 32_768 if len(paths.roots) == 1 and width < 32 else 4096
 
     def chunk(start: int) -> NDArray[Any]:
-        rows = matrix[start : start + size]
+        rows, own = matrix[start : start + size], voting[:, start // 8 : (start + size) // 8].copy()
         totals = np.full((len(rows), width), -0.0)  # the zero that adding leaves -0.0 alone
-        add_leaves(rows, paths, payout, totals, np.empty((3, BLOCK), np.uint32))
+        add_leaves(rows, paths, payout, own, totals, np.empty((4, len(rows) + 1), np.uint32))
         return finish(totals)
 
     parts = thread_map(chunk, range(0, max(len(matrix), 1), size), thread_count(threads))
@@ -115,10 +119,10 @@ def _paths(model: Model) -> Router:
     return router(model.nodes, model.schema.precision)
 
 
-def _one_each(amounts: Floats) -> Payout:
-    return Payout(
-        np.arange(len(amounts) + 1, dtype=np.int32), np.zeros(len(amounts), np.int32), amounts
-    )
+def _one_each(amounts: NDArray[Any]) -> Payout:
+    payout = np.zeros(len(amounts), PAYOUT)
+    payout["amount"] = amounts
+    return payout
 
 
 def _answer_payout(model: Model) -> Payout:
@@ -128,16 +132,33 @@ def _answer_payout(model: Model) -> Payout:
 
 
 def _class_payout(model: Model) -> Payout:
-    """A tree's proportions or a forest's votes, in the router's order, for leaves alone."""
-    at_leaves = [flat.select(nodes, leaf := nodes.arity == 0, ~leaf) for nodes in model.nodes]
-    leaves = flat.concatenate(at_leaves)
-    amount = flat.vote_shares(leaves, model.resolution) if len(at_leaves) > 1 else leaves.share
-    counts = np.concatenate([np.where(n.arity, 0, n.share_count) for n in model.nodes])
-    order = model.derived(_paths).preorder
-    start = flat.offsets(counts[order])
-    entries = np.repeat(flat.offsets(counts)[order] - start[:-1], counts[order]) + np.arange(
-        start[-1]
+    """A tree's proportions, or a forest's votes."""
+    preorder, leaves = (
+        model.derived(_paths).preorder,
+        flat.concatenate(map(_leaf_shares, model.nodes)),
     )
-    return Payout(
-        start.astype(np.int32), leaves.share_class[entries], amount[entries].astype(np.float64)
+    counts = leaves.share_count[preorder]
+    entries = np.empty(len(leaves.share), PAYOUT)
+    entries["amount"] = (
+        flat.vote_shares(leaves, model.resolution) if len(model.trees) > 1 else leaves.share
+    )
+    entries["column"], entries["more"] = (
+        leaves.share_class,
+        len(preorder) + 1 + np.arange(len(entries)),
+    )
+    starts = flat.offsets(leaves.share_count)
+    entries["more"][starts[1:] - 1] = 0
+    # A split's own entry is never read. The rest are needed only if some leaf has two classes.
+    return np.concatenate(
+        [entries.take(starts[preorder], mode="clip"), entries[: len(entries) * (counts.max() > 1)]]
+    )
+
+
+def _leaf_shares(nodes: flat.Nodes) -> flat.Nodes:
+    """Only the class proportions, and only those of the leaves."""
+    own = (nodes.arity == 0).repeat(nodes.share_count).nonzero()[0]
+    return flat.Nodes._make(column[:0] for column in nodes)._replace(
+        share_count=nodes.share_count * (nodes.arity == 0),
+        share_class=nodes.share_class.take(own),
+        share=nodes.share.take(own),
     )

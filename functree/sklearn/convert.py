@@ -89,4 +89,4 @@ def _nodes(fitted: Any, classifies: bool) -> flat.Nodes:
         (),
         (),
     )
-    return flat.Nodes(*map(np.array, columns, flat.DTYPES))
+    return flat.from_columns(columns)

@@ -50,7 +50,8 @@ def id3_lines(schema, split, depth=0):
     for category, child in zip(feature.categories, split.children, strict=True):
         line = "|  " * depth + f"{feature.name} = {category}"
         if isinstance(child, ft.Leaf):
-            yield f"{line}: {schema.classes[child.stats.answer.label] if child.stats.weight else 'null'}"
+            label = schema.classes[child.stats.answer.label] if child.stats.weight else "null"
+            yield f"{line}: {label}"
         else:
             yield from (line, *id3_lines(schema, child, depth + 1))
 

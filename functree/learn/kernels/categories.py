@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from functree.compiled import Floats, Record, inner, unsigned
+from functree.compiled import Floats, Record, inner, low_half, unsigned
 from functree.learn.kernels.layout import C45, CUSTOM, SPARE, TOTAL
 from functree.learn.kernels.scoring import (
     add_row,
@@ -53,7 +53,7 @@ def gather_groups(
                 slot += 1
                 tops[slot] = key
                 clear_slots(table, k, slot, slot + 1)
-            add_row(job, table, slot, rows[np.uint32(entry)], channel, targets)
+            add_row(job, table, slot, rows[low_half(entry)], channel, targets)
     else:
         for own in range(1, plan.slots + 1):
             if weight_of(job, table, plan.at + own):
@@ -112,14 +112,14 @@ def best_subset(
             if not _orders_by(job, table, by, orderable):
                 continue
             _order_groups(job, groups, by, table, order)
-            copy_slot(table, k, sums, run + np.uint32(ordered[0]))
+            copy_slot(table, k, sums, run + low_half(ordered[0]))
             for i in range(1, groups - 1):
-                add_slots(table, k, sums + i, sums + i - 1, run + np.uint32(ordered[i]))
+                add_slots(table, k, sums + i, sums + i - 1, run + low_half(ordered[i]))
             loss, slot, _ = sweep(job, table, sides, sums, sums + groups - 1, TOTAL, job.min_leaf)
             if loss < plan.loss - job.tie:
                 plan.loss = loss
                 for i in range(groups):
-                    group = np.uint32(ordered[i])
+                    group = low_half(ordered[i])
                     own[group] = 2 * tops[run + group] + (sums + i > slot)
     job.bar = min(job.bar, plan.loss)
 
@@ -156,7 +156,7 @@ def _orders_by(job: Record, table: Floats, by: int, orderable: bool) -> bool:
 
 @inner
 def _order_groups(job: Record, groups: int, by: int, table: Floats, order: Any) -> None:
-    """Sort the groups by their mean of one channel, on a grid that rounding noise rarely crosses."""
+    """Sort the groups by their mean of a channel, on a grid that rounding rarely crosses."""
     low, high = np.inf, -np.inf
     for slot in range(job.run, job.run + groups):
         mean = table[slot * job.channels + by] / weight_of(job, table, slot)

@@ -71,7 +71,7 @@ JOB = _record(
     failed="i8",
 )
 
-# A node still to be grown, whose rows lie in one half of the arena or, at -1, where they were given.
+# A node still to be grown. Its rows lie in one half of the arena or, at -1, as they were given.
 FRAME = _record(
     start="i8",
     size="i8",

@@ -4,7 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from functree.compiled import ConstFloats, Floats, inlined, kernel
+from functree.compiled import (
+    ConstFloats,
+    Floats,
+    as_float32,
+    inlined,
+    kernel,
+)
 
 
 @kernel
@@ -15,7 +21,7 @@ def midpoints(lows: ConstFloats, highs: ConstFloats, single: bool, out: Floats) 
         exact = low / 2 + high / 2
         middle = _rounded(exact, single)
         if middle > exact:
-            middle = np.nextafter(np.float32(middle), np.float32(-np.inf))
+            middle = np.nextafter(as_float32(middle), as_float32(-np.inf))
         # Between 1.9 and 3.0 belongs 2.45, which their rounding errors would make 2.4499998.
         error = max(abs(low), abs(high)) * (2.0**-24 if single else 2.0**-52)
         if 1e-22 < error < 1:
@@ -28,4 +34,4 @@ def midpoints(lows: ConstFloats, highs: ConstFloats, single: bool, out: Floats) 
 
 @inlined
 def _rounded(x: float, single: bool) -> float:
-    return np.float64(np.float32(x)) if single else x
+    return np.float64(as_float32(x)) if single else x

@@ -4,9 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
-from functree.compiled import Floats, Record, inlined, inner, prefetch, unsigned
+from functree.compiled import (
+    Floats,
+    Record,
+    inlined,
+    inner,
+    prefetch,
+    signed,
+    unsigned,
+)
 from functree.flat import CATEGORIES, MISSING, RANGES, THRESHOLD
 from functree.learn.kernels.layout import C45, CART, J48_TIE, TIE
 from functree.learn.kernels.tally import AHEAD
@@ -47,7 +53,7 @@ def route(
             missing_side = side[0]
         for i in range(len(rows)):
             key = taken[i]
-            child = side[key] if job.method == CART else np.int64(key) - 1 if key else missing_side
+            child = side[key] if job.method == CART else signed(key) - 1 if key else missing_side
             taken[i] = child
             branches[2 * child] += rows[i].weight
             branches[2 * child + 1] += 1
@@ -77,7 +83,7 @@ def _route_by_threshold(
         place = key << unsigned(32) | unsigned(row.index)
         past = unsigned(0) - unsigned(key > cut)  # all ones or none: there is no branch to guess
         below, above = max(below, place & ~past), min(above, place | ~past)
-        taken[i] = child = np.int64(key > cut) if key else missing_side
+        taken[i] = child = signed(key > cut) if key else missing_side
         first_weight += row.weight * (child == 0)
         second_weight += row.weight * (child == 1)
         firsts += child == 0
@@ -151,8 +157,8 @@ def deal(node: Record, rows: Any, taken: Any, branches: Floats, places: Any, out
             first, second = first + (child ^ unsigned(1)), second + child
         return
     for i in range(len(rows)):
-        own = np.int64(taken[i])
-        for child in range(own, own + 1) if own < node.arity else range(np.int64(node.arity)):
+        own = signed(taken[i])
+        for child in range(own, own + 1) if own < node.arity else range(signed(node.arity)):
             share = 1.0 if child == own else branches[2 * child]
             if share:
                 out[places[child]] = rows[i]

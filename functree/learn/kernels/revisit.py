@@ -12,7 +12,15 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from functree.compiled import Floats, Ints, Record, array_of, inner, kernel
+from functree.compiled import (
+    Floats,
+    Ints,
+    Record,
+    array_of,
+    inner,
+    kernel,
+    signed,
+)
 from functree.learn.kernels.layout import (
     C45,
     DONE,
@@ -111,7 +119,7 @@ def revisit(
                 frames[frame.parent].errors += errors
             job.frames -= 1
             continue
-        first, start, parent = np.int64(paths.steps[place].first), frame.free, frame.parent
+        first, start, parent = signed(paths.steps[place].first), frame.free, frame.parent
         if stage == PRUNE:
             frame.stage, frame.errors, frame.heaviest = WEIGH, 0.0, first + heaviest
             parent, top = top, top + 1
@@ -146,7 +154,7 @@ def _route(
         branches[i] = 0.0
     for i in range(len(rows)):
         x = values[rows[i].index, step.test >> 2]
-        taken[i] = child = node.arity if shared and x != x else np.int64(chosen(paths, step, x))
+        taken[i] = child = node.arity if shared and x != x else signed(chosen(paths, step, x))
         branches[2 * child] += rows[i].weight
         branches[2 * child + 1] += 1
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from functree.compiled import Floats, Record, inlined, inner, unsigned
+from functree.compiled import Floats, Record, inlined, inner, low_half, signed, unsigned
 from functree.learn.kernels.categories import best_subset, gather_groups, score_branches
-from functree.learn.kernels.layout import C45, CART, CUSTOM, J48_TIE, Scratch, Source
+from functree.learn.kernels.layout import C45, CART, CUSTOM, ID3, J48_TIE, Scratch, Source
 from functree.learn.kernels.scoring import losses, weight_of, x_log_x
 from functree.learn.kernels.tally import lay_out, tally
 from functree.learn.kernels.thresholds import (
@@ -34,71 +34,65 @@ def choose(job: Record, source: Source, scratch: Scratch, rows: Any, seed: Any) 
 
     With `max_features`, features are drawn that many at a time until one of them can split.
     """
-    keys, columns, targets, _ = source
-    table, sides, tops, order, plans, features, channel, members, _, _ = scratch
-    count, searched = job.end_feature - job.first_feature, 0
+    plans, features, columns = scratch.plans, scratch.features, source.columns
+    count, searched, winner = job.end_feature - job.first_feature, 0, -1
     for i in range(count):
         features[i] = job.first_feature + i
     job.bar, job.members = np.inf, 0
-    while searched < count:
+    while searched < count and winner < 0:
         drawn = min(searched + job.max_features, count)
         for i in range(searched, drawn if job.max_features < count else 0):
-            other = i + np.int64(
-                (mixed(seed, -2 - i) >> unsigned(32)) * unsigned(count - i) >> unsigned(32)
-            )
+            other = i + signed(low_half(mixed(seed, -2 - i))) * (count - i) // 2**32
             features[i], features[other] = features[other], features[i]
         while searched < drawn and not _perfect(job):
             # Two rows are parted by the first feature on which they differ.
-            end = min(drawn, searched + 2) if len(rows) == 2 else drawn
-            end = searched + lay_out(
-                job, keys, columns, rows, features[searched:end], plans[searched:]
-            )
-            batch, searched = plans[searched:end], end
-            tally(job, keys, targets, rows, channel, batch, table, tops)
-            for plan in batch:
-                column = columns[plan.feature]
-                plan.loss, plan.key, plan.missing_left, plan.cuts, plan.sides = (
-                    np.inf,
-                    0,
-                    False,
-                    0,
-                    0,
-                )
-                plan.missing = column.missing and weight_of(job, table, plan.at) > 0
-                if _perfect(job):
-                    continue
-                if job.method != C45 and job.method != CART or column.categorical:
-                    entries = order[0, :0]
-                    if plan.coarse:
-                        tops[plan.at], tops[plan.at + 1] = 0, 1
-                        entries = order[0, : sort_rows(plan, np.int64(0), keys, rows, tops, order)]
-                    groups = gather_groups(job, plan, entries, targets, rows, channel, table, tops)
-                    if job.method == CART:
-                        best_subset(job, plan, groups, table, sides, tops, order, members)
-                    else:
-                        score_branches(job, plan, groups, table)
-                else:
-                    cut_between_slots(job, plan, column.top, table, sides, tops)
-            for plan in batch:
-                for side in range(plan.sides if plan.coarse else 0):
-                    if open_slots(job, plan, side, columns[plan.feature].top, table, sides, tops):
-                        entries = order[0, : sort_rows(plan, side, keys, rows, tops, order)]
-                        cut_inside_slots(
-                            job, plan, side, entries, targets, rows, channel, table, sides, tops
-                        )
-                if job.method == C45 and plan.cuts:
-                    _correct_for_cuts(job, plan, table)
-        winner = (
-            _best_ratio(job, columns, plans[:searched])
-            if job.method == C45
-            else _best_gain(job, plans[:searched])
-        )
-        if winner >= 0:
-            enough = plans[winner].gain >= job.min_gain * job.weight - job.tie
-            return winner if enough else -1
+            wanted = features[searched : min(drawn, searched + 2) if len(rows) == 2 else drawn]
+            end = searched + lay_out(job, source.keys, columns, rows, wanted, plans[searched:])
+            _score(job, source, scratch, rows, plans[searched:end])
+            searched = end
+        if job.method == C45:
+            winner = _best_ratio(job, columns, plans[:searched])
+        else:
+            winner = _best_gain(job, plans[:searched])
+    return (
+        winner if winner >= 0 and plans[winner].gain >= job.min_gain * job.weight - job.tie else -1
+    )
+
+
+@inlined
+def _score(job: Record, source: Source, scratch: Scratch, rows: Any, plans: Any) -> None:
+    """Find each planned feature's best split, in one pass over the rows and then some slots."""
+    keys, columns, targets, _ = source
+    table, sides, tops, order, _, _, channel, members, _, _ = scratch
+    tally(job, keys, targets, rows, channel, plans, table, tops)
+    for plan in plans:
+        column = columns[plan.feature]
+        plan.loss, plan.key, plan.missing_left, plan.cuts, plan.sides = np.inf, 0, False, 0, 0
+        plan.missing = column.missing and weight_of(job, table, plan.at) > 0
         if _perfect(job):
-            break
-    return -1
+            continue
+        if not column.categorical and job.method != ID3:
+            cut_between_slots(job, plan, column.top, table, sides, tops)
+            continue
+        found = 0
+        if plan.coarse:
+            tops[plan.at], tops[plan.at + 1] = 0, 1
+            found = sort_rows(plan, signed(0), keys, rows, tops, order)
+        groups = gather_groups(job, plan, order[0][:found], targets, rows, channel, table, tops)
+        if job.method == CART:
+            best_subset(job, plan, groups, table, sides, tops, order, members)
+        else:
+            score_branches(job, plan, groups, table)
+    # Only now is the bar as low as slot edges can set it, which spares the most sorting.
+    for plan in plans:
+        for side in range(plan.sides if plan.coarse else 0):
+            if open_slots(job, plan, side, columns[plan.feature].top, table, sides, tops):
+                entries = order[0][: sort_rows(plan, side, keys, rows, tops, order)]
+                cut_inside_slots(
+                    job, plan, side, entries, targets, rows, channel, table, sides, tops
+                )
+        if job.method == C45 and plan.cuts:
+            _correct_for_cuts(job, plan, table)
 
 
 @inlined

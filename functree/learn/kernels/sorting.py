@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from functree.compiled import inner, unsigned
+from functree.compiled import inner, signed, unsigned
 
 # `order` needs this many entries beyond the ones to sort, for the digits' counts.
 COUNTS = 2048
@@ -27,7 +27,7 @@ def sort_by_key(order: Any, size: int) -> None:
     low = high = entries[0] >> half
     for i in range(size):
         low, high = min(low, entries[i] >> half), max(high, entries[i] >> half)
-    bits, widest = bit_length(np.int64(high - low)), min(bit_length(size), 11)
+    bits, widest = bit_length(signed(high - low)), min(bit_length(size), 11)
     passes = (bits + widest - 1) // widest
     width = (bits + passes - 1) // max(passes, 1)
     counts, mask = order[1, size : size + (1 << width)], unsigned((1 << width) - 1)

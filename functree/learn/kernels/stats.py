@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
-from functree.compiled import Floats, Record, inner
+from functree.compiled import Floats, Record, inner, signed, unsigned
 from functree.learn.kernels.layout import C45, CUSTOM, J48_TIE, TIE, TOTAL, UNSCALE
 from functree.learn.kernels.scoring import add_residual, at_least, losses, rows_in
 from functree.learn.kernels.tally import PASS_CELLS
@@ -41,7 +39,7 @@ def describe(
     else:
         varied = _measure_values(job, node, rows, targets, table)
     job.loss = (
-        losses(job, table, np.int64(TOTAL), np.int64(TOTAL))[0]
+        losses(job, table, signed(TOTAL), signed(TOTAL))[0]
         if varied or job.criterion == CUSTOM
         else 0.0
     )
@@ -103,5 +101,5 @@ def _measure_values(job: Record, node: Record, rows: Any, targets: Any, table: F
     for cell in range(6):
         table[cell] = cell == 3 * UNSCALE
     for row in rows:
-        add_residual(table, np.uint64(TOTAL), row.weight, targets[row.index] - job.mean)
+        add_residual(table, unsigned(TOTAL), row.weight, targets[row.index] - job.mean)
     return varied

@@ -4,9 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
-from functree.compiled import Floats, Record, inlined, inner, prefetch, unsigned
+from functree.compiled import (
+    Floats,
+    Record,
+    inlined,
+    inner,
+    low_half,
+    prefetch,
+    signed,
+    unsigned,
+)
 from functree.learn.kernels.layout import CART, CUSTOM, FIRST_SLOT
 from functree.learn.kernels.scoring import add_residual, add_row, clear_slots
 from functree.learn.kernels.sorting import bit_length
@@ -22,7 +29,7 @@ AHEAD = 12  # rows between asking for a cache line and reading it
 
 @inlined
 def slot_of(plan: Record, key: Any) -> int:
-    slot = min(max(((np.int64(key) - plan.low) >> (plan.shift & 63)) + 2, 1), plan.slots)
+    slot = min(max(((signed(key) - plan.low) >> (plan.shift & 63)) + 2, 1), plan.slots)
     return slot if key else 0  # type: ignore[no-any-return]
 
 
@@ -30,7 +37,7 @@ def slot_of(plan: Record, key: Any) -> int:
 def top_of(plan: Record, tops: Any, slot: int, top: int) -> int:
     """The largest key that a slot may hold, where `top` is the column's."""
     if plan.ranked:
-        return np.int64(tops[plan.at + slot])  # type: ignore[return-value]
+        return signed(tops[plan.at + slot])
     if slot == 0 or slot == plan.slots:
         return top if slot else 0
     return plan.low + ((slot - 1) << plan.shift) - 1  # type: ignore[no-any-return]
@@ -67,10 +74,10 @@ def lay_out(job: Record, keys: Any, columns: Any, rows: Any, features: Any, plan
 @inlined
 def _span(plan: Record, keys: Any, rows: Any, budget: int) -> None:
     # A sample finds the range; the end slots catch what lies outside it.
-    low, high = np.uint32(0xFFFFFFFF), np.uint32(0)
+    low, high = low_half(0xFFFFFFFF), low_half(0)
     for i in range(0, len(rows), max(1, len(rows) // (6 + budget // 4))):
         key = keys[rows[i].index, plan.feature]
-        low, high = min(low, np.uint32(key - 1)), max(high, key)  # a missing 0 wraps out of the way
+        low, high = min(low, low_half(key - 1)), max(high, key)  # a missing 0 wraps out of the way
     if high:
         plan.low = low + 2  # the lowest value is often shared by many rows, so it stands alone
         plan.shift = bit_length((high - plan.low + 1) // budget)
@@ -101,13 +108,13 @@ def tally(
             for i in range(size):
                 slot = key = own[i]
                 if plan.ranked:
-                    slot = np.uint32(0)
+                    slot = low_half(0)
                     for j in range(FEW_ROWS):
-                        slot = np.uint32(slot + (np.uint32(own[j] - 1) < key))
+                        slot = low_half(slot + (low_half(own[j] - 1) < key))
                     tops[unsigned(plan.at + slot)] = key
                 add_row(job, table, plan.at + slot, rows[i], channel, targets)
         return
-    coarse, low, high = False, np.int64(plans[0].feature), np.int64(plans[-1].feature)
+    coarse, low, high = False, signed(plans[0].feature), signed(plans[-1].feature)
     for plan in plans:
         coarse |= plan.coarse
     for i in range(size):

@@ -10,7 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from functree.compiled import Floats, Record, inlined, inner, prefetch, unsigned
+from functree.compiled import (
+    Floats,
+    Record,
+    inlined,
+    inner,
+    low_half,
+    prefetch,
+    signed,
+    unsigned,
+)
 from functree.learn.kernels.layout import C45, CART, CUSTOM, ENTROPY, RUN_SLOTS, SPARE, TOTAL
 from functree.learn.kernels.scoring import (
     add_row,
@@ -175,8 +184,8 @@ def sort_rows(plan: Record, side: int, keys: Any, rows: Any, tops: Any, order: A
         key = keys[rows[i].index, plan.feature]
         entries[found] = unsigned(key) << unsigned(32) | unsigned(i)
         found += tops[unsigned(start + slot_of(plan, key))]
-    sort_by_key(order, np.int64(found))
-    return np.int64(found)  # type: ignore[return-value]
+    sort_by_key(order, signed(found))
+    return signed(found)
 
 
 @inner
@@ -198,13 +207,13 @@ def cut_inside_slots(
     while done < len(entries):
         slot = run
         while done < len(entries) and slot < run + RUN_SLOTS:
-            key = np.uint32(entries[done] >> unsigned(32))
+            key = low_half(entries[done] >> unsigned(32))
             if slot_of(plan, key) != coarse_slot:
                 coarse_slot = slot_of(plan, key)
                 previous = start + coarse_slot - 1
             copy_slot(table, k, slot, previous)
             while done < len(entries) and entries[done] >> unsigned(32) == key:
-                add_row(job, table, slot, rows[np.uint32(entries[done])], channel, targets)
+                add_row(job, table, slot, rows[low_half(entries[done])], channel, targets)
                 done += 1
             tops[unsigned(slot)], previous = key, slot
             slot += 1
@@ -212,5 +221,5 @@ def cut_inside_slots(
             slot -= 1  # no value lies beyond the last
         loss, best, cuts = sweep(job, table, sides, run, slot, plan.whole, plan.minimum)
         plan.cuts += cuts
-        if cuts and _consider(job, plan, loss, np.int64(tops[best]), side == 1):
+        if cuts and _consider(job, plan, loss, signed(tops[best]), side == 1):
             plan.left_weight = weight_of(job, table, best)
