@@ -7,8 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from functree import flat
+from functree.exporters.c.conditions import from_bits
 from functree.exporters.c.header import Interface
-from functree.exporters.c.inputs import bit_patterns
+from functree.exporters.c.inputs import Inputs, bit_patterns
 from functree.exporters.c.tables import Code, array, fast_type, table
 from functree.model import Model
 
@@ -21,7 +22,7 @@ def regressor(model: Model, nodes: flat.Nodes, api: Interface, trees: Trees) -> 
     """`predict`, from leaves whose codes are their values' bits."""
     count, real = len(model.trees), api.outputs
     values = bit_patterns(nodes.answer[nodes.arity == 0], api.output_dtype).tolist()
-    code = trees("@_tree", values, api.output_word) + _from_bits(api)
+    code = trees("@_tree", values, api.output_word) + from_bits("@_real", Inputs(api.outputs))
     if count == 1:
         return code + f"\n{api.predict}\n{{\n    return @_real(@_tree(x));\n}}\n"
     if real == "double":
@@ -66,7 +67,7 @@ def tree_classifier(nodes: flat.Nodes, api: Interface, trees: Trees) -> tuple[Co
         classes, bits = zip(*entries, strict=True)
         shares = table("@_shares", "at", {"label": classes, "bits": bits, "last": ends})
         index = fast_type(len(entries))
-        code = trees("@_leaf", starts, index) + shares.code + _from_bits(api)
+        code = trees("@_leaf", starts, index) + shares.code + from_bits("@_real", Inputs(api.outputs))
         fill = f"""for ({index} at = @_leaf(x);; at++) {{
         probabilities[{shares.read["label"]}] = @_real(({api.output_word}){shares.read["bits"]});
         if ({shares.read["last"]}) break;
@@ -161,17 +162,6 @@ def class_name(encoded: list[bytes], api: Interface) -> Code:
 }}
 """
     return array("@_text", text) + places.code + function
-
-
-def _from_bits(api: Interface) -> str:
-    return f"""
-$_INLINE {api.outputs} @_real({api.output_word} bits)
-{{
-    union {{ {api.output_word} bits; {api.outputs} value; }} view;
-    view.bits = bits;
-    return view.value;
-}}
-"""
 
 
 def _clear(kind: str, name: str) -> str:

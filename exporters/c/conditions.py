@@ -1,4 +1,4 @@
-"""The C that asks an input a question. Floats are only ever read as integers.
+"""The C that asks an input a question. Floats are read as integers.
 
 That links no soft-float helper, and leaves nothing for -ffast-math to assume about NaN.
 """
@@ -9,7 +9,7 @@ import numpy as np
 from attrs import frozen
 
 from functree.exporters.c.inputs import Inputs, bit_patterns
-from functree.exporters.c.tables import Code, array, fast_type, table, word_bits
+from functree.exporters.c.tables import Code, bit_of, bitmap, fast_type, table, word_bits
 
 _MASK_BITS = 32
 
@@ -24,6 +24,18 @@ class Sets:
 
 def infinity(inputs: Inputs) -> int:
     return int(bit_patterns(np.array([np.inf]), inputs.dtype)[0])
+
+
+def from_bits(name: str, real: Inputs) -> str:
+    """A function that gives the float or double with some bits."""
+    return f"""
+$_INLINE {real.c_type} {name}(uint{real.bits}_t bits)
+{{
+    union {{ uint{real.bits}_t bits; {real.c_type} value; }} view;
+    view.bits = bits;
+    return view.value;
+}}
+"""
 
 
 def input_helpers(inputs: Inputs) -> str:
@@ -105,5 +117,5 @@ def _bitmaps(name: str, sets: list[tuple[int, ...]]) -> tuple[Code, str]:
     code -= (uint32_t){spans.read["first"]};
     if (code > (uint32_t){spans.read["reach"]}) return 0;
     code += (uint32_t){spans.read["start"]};
-    return $_READ8({name}_members[code >> 3]) >> (code & 7) & 1;"""
-    return spans.code + array(f"{name}_members", np.packbits(bits, bitorder="little")), body
+    return (int){bit_of(f"{name}_members", "code")};"""
+    return spans.code + bitmap(f"{name}_members", bits), body

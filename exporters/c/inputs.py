@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from functree import flat
 from functree.errors import FunctreeError, FunctreeNotice, suggestion
 from functree.flat import Floats
+from functree.predict.bounds import upper_bounds
 from functree.schema import Feature, Precision, Schema
 
 TYPES = ("float", "double", "int8", "uint8", "int16", "uint16", "int32", "uint32")
@@ -122,19 +123,9 @@ def cuts_of(nodes: flat.Nodes) -> tuple[flat.Ints, Floats]:
 
 def last_at_most(cuts: Floats, precision: Precision, inputs: Inputs) -> Floats:
     """For each cut, the greatest input that is still at most the cut once the model rounds it."""
-    if precision == "float32" and inputs.name != "float":
-        cuts = _last_double_rounding_to(cuts)
+    if inputs.name != "float":
+        cuts = upper_bounds(cuts, precision)
     return np.floor(cuts) if inputs.whole else cuts
-
-
-def _last_double_rounding_to(cuts: Floats) -> Floats:
-    singles = cuts.astype(np.float32)
-    with np.errstate(over="ignore"):
-        following = np.nextafter(singles, np.float32(np.inf)).astype(np.float64)
-        # Rounding treats infinity as if it were 2**128.
-        middle = np.clip([cuts, following], -(2.0**128), 2.0**128).mean(axis=0)
-        last = np.where(middle.astype(np.float32) == singles, middle, np.nextafter(middle, -np.inf))
-    return np.where(cuts == np.inf, cuts, last)
 
 
 def bit_patterns(values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[np.uint64]:

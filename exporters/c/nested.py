@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from functree.exporters.c.conditions import category_sets, infinity
+from functree.exporters.c.conditions import category_sets, from_bits, infinity
 from functree.exporters.c.inputs import Inputs
 from functree.exporters.c.lowering import ABOVE, Branch, Node, Program, branches, size
 from functree.exporters.c.tables import Code
@@ -26,16 +26,31 @@ $_INLINE int @_exceeds({inputs.c_type} x, {inputs.c_type} key)
 #define $_AT_MOST(x, key) ({present}!@_exceeds(x, key))
 #define $_ABOVE(x, key) ({present}@_exceeds(x, key))
 """
-    signed, top = f"(int{inputs.bits}_t)@_bits(&(x))", infinity(inputs)
-    no_positive_nan = f"{signed} <= {top:#x}"
-    no_negative_nan = f"@_bits(&(x)) <= {top | 1 << inputs.bits - 1:#x}u"
-    return f"""
-/* Each key is a threshold's bits. The NaNs of one sign fail the first comparison already. */
-#define $_AT_MOST(x, key) ({signed} <= (key) && {no_negative_nan})
-#define $_ABOVE(x, key) ({signed} > (key) && {no_positive_nan})
-#define $_AT_MOST_NEGATIVE(x, key) (@_bits(&(x)) >= (key) && {no_negative_nan})
-#define $_ABOVE_NEGATIVE(x, key) (@_bits(&(x)) < (key) && {no_positive_nan})
-"""
+    top, sign = infinity(inputs), 1 << inputs.bits - 1
+    unsigned = "@_bits(&(x))"
+    signed = f"(int{inputs.bits}_t){unsigned}"
+    # One comparison is signed and the other not, or GCC would fuse them into a slower range check.
+    forms = {
+        "AT_MOST": ("<=", f"{signed} <= (key) && {unsigned} <= {top + sign:#x}u"),
+        "ABOVE": (">", f"{signed} > (key) && {unsigned} <= {top:#x}u"),
+        "AT_MOST_NEGATIVE": ("<=", f"{unsigned} >= (key) && {signed} <= {top - sign:#x}"),
+        "ABOVE_NEGATIVE": (">", f"{unsigned} < (key) && {signed} <= {top:#x}"),
+    }
+    macros = "".join(
+        f"#define $_{form}(x, key) ($_FPU(key) ? (x) {relation} @_threshold(key) \\\n    : {test})\n"
+        for form, (relation, test) in forms.items()
+    )
+    return f"""{from_bits("@_threshold", inputs)}
+/* ARM's FPU is the shorter way, where NaN is honoured and flushing to zero cannot matter. */
+#if defined(__ARM_FP) && __ARM_FP & {inputs.bits // 8} && defined(__GNUC__) && !defined(__clang__) \\
+    && !__FINITE_MATH_ONLY__
+#define $_FPU(key) (((key) & {top:#x}) != 0)
+#else
+#define $_FPU(key) 0
+#endif
+
+/* A key is a threshold's bits. The second comparison stops the NaNs that pass the first. */
+{macros}"""
 
 
 def nested_trees(

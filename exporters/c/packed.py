@@ -23,14 +23,15 @@ def packed_trees(name: str, program: Program, signature: str, code_type: str) ->
     among = np.array(relations) == AMONG
     keys = np.array([sets.operands[o] if isinstance(o, tuple) else o for o in operands], np.int64)
     bias = min(0, int(keys.min())) if inputs.whole else 0
+    negative = (keys < 0) & (not inputs.whole)
     records = table(
         f"{name}_branches",
         "i",
         {
             "feature": features,
             "among": among,
-            "above": np.array(relations) == ABOVE,
-            "negative": (keys < 0) & (not inputs.whole),
+            "above": (np.array(relations) == ABOVE) ^ negative,
+            "negative": negative,
             "operand": np.where(among, keys, np.abs(keys - bias)),
             "skip": [size(taken) for taken in takens],
             "answer": [_fallback(taken) for taken in takens],
@@ -93,12 +94,11 @@ def _comparison(records: Table, inputs: Inputs, bias: int) -> list[str]:
             f"{inputs.c_type} key = ({inputs.c_type})({key});",
             f"taken = {present}(*value > key) == ({above} != 0);",
         ]
-    sign = 1 << inputs.bits - 1
-    lines = [f"{word} bits = @_bits(value);", f"{signed} key = ({signed}){operand};"]
-    if negative == "0u":
-        is_above = f"(({signed})bits > key)"
-    else:
-        # Below a negative key, the bits without their sign are at least its magnitude.
-        is_above = f"({negative} ? bits < ({word})key + {sign:#x}u : ({signed})bits > key)"
-    present = f"bits << 1 <= {infinity(inputs) << 1:#x}u"
-    return [*lines, f"taken = {present} && {is_above} == ({above} != 0);"]
+    lines = [
+        f"{word} bits = @_bits(value);",
+        f"taken = bits << 1 <= {infinity(inputs) << 1:#x}u; /* not NaN */",
+    ]
+    if negative != "0u":
+        flip = (1 << inputs.bits - 1) + 1
+        lines.append(f"if ({negative}) bits += {flip:#x}u; /* x <= -t is -x > just under t */")
+    return [*lines, f"taken = taken && (({signed})bits > ({signed}){operand}) == ({above} != 0);"]

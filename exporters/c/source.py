@@ -17,7 +17,7 @@ from functree.exporters.c.tables import FLASH, Code, fast_type
 from functree.model import Model
 
 # Up to this many branches, `if` statements are smaller than a table and the loop that walks it.
-_FEW_BRANCHES = 4
+_FEW_BRANCHES = 7
 
 _LINKAGE = """
 #ifdef __GNUC__

@@ -2,7 +2,8 @@
 
 A column loses the low zero bits and the offset that its values share, so a constant one takes no
 room. What is left is packed into records of whole bytes, or has an array of its own, or is pooled:
-each distinct value is stored once, and the record holds its index.
+each distinct value is stored once, and the record holds its index. A flag that would add a byte to
+every record goes in a bitmap.
 """
 
 from collections.abc import Mapping, Sequence
@@ -14,7 +15,7 @@ from attrs import frozen
 from numpy.typing import NDArray
 
 Column: TypeAlias = NDArray[np.uint64]
-Storage: TypeAlias = Literal["packed", "own", "pooled"]
+Storage: TypeAlias = Literal["packed", "own", "pooled", "bitmap"]
 
 # Roughly the bytes of code that it takes to read one more array, or one more byte of a record.
 _ARRAY_COST, _BYTE_COST = 10, 3
@@ -98,6 +99,14 @@ def array(name: str, values: NDArray[Any]) -> Code:
     return Code(text, values.size * bits // 8)
 
 
+def bitmap(name: str, flags: NDArray[np.bool_]) -> Code:
+    return array(name, np.packbits(flags, bitorder="little"))
+
+
+def bit_of(name: str, index: str) -> str:
+    return f"((unsigned)$_READ8({name}[{index} >> 3]) >> ({index} & 7) & 1u)"
+
+
 def table(name: str, row: str, columns: Mapping[str, Sequence[int] | NDArray[Any]]) -> Table:
     """Store columns of equal length under `name`, to be read at the C expression `row`."""
     narrowed = {key: _narrow(np.asarray(column, np.uint64)) for key, column in columns.items()}
@@ -106,11 +115,14 @@ def table(name: str, row: str, columns: Mapping[str, Sequence[int] | NDArray[Any
     fields = {
         key: column.places if storages[key] == "pooled" else column.values
         for key, column in varying.items()
-        if storages[key] != "own"
+        if storages[key] in ("packed", "pooled")
     }
     code, stored = _records(name, row, fields)
     for key, column in varying.items():
-        if storages[key] != "packed":
+        if storages[key] == "bitmap":
+            code += bitmap(f"{name}_{key}", column.values > 0)
+            stored[key] = bit_of(f"{name}_{key}", row)
+        elif storages[key] != "packed":
             values, at = (column.pool, stored[key]) if key in fields else (column.values, row)
             code += array(f"{name}_{key}", values)
             stored[key] = f"$_READ{word_bits(column.width)}({name}_{key}[{at}])"
@@ -144,6 +156,8 @@ def _cheapest(columns: list[_Narrowed]) -> tuple[Storage, ...]:
 
     def choices(column: _Narrowed) -> list[tuple[Storage, int, int]]:
         """Each storage, with the bits that it puts in a record and the bytes that it adds."""
+        if column.width == 1:
+            return [("packed", 1, 0), ("bitmap", 0, rows // 8 + 2 * _ARRAY_COST)]
         word, distinct = word_bits(column.width) // 8, len(column.pool)
         return [
             ("packed", column.width, (column.width - 1) // 8 * _BYTE_COST),
@@ -181,13 +195,13 @@ def _records(name: str, row: str, fields: dict[str, Column]) -> tuple[Code, dict
         parts = []
         for byte in range(start // 8, (end + 7) // 8):
             part, place = f"({kind})$_READ8({name}[{row}][{byte}])", 8 * byte - start
-            if end < min(8 * byte + 8, total):
-                part = f"({part} & {(1 << end % 8) - 1}u)"
             if place < 0:
                 records[:, byte] |= (fields[key] << np.uint64(-place)).astype(np.uint8)
-                parts.append(f"{part} >> {-place}")
+                part = f"({kind})({part} >> {-place})"
             else:
                 records[:, byte] |= (fields[key] >> np.uint64(place)).astype(np.uint8)
-                parts.append(f"{part} << {place}" if place else part)
-        reads[key] = f"({' | '.join(parts)})"
+            parts.append(f"{part} << {place}" if place > 0 else part)
+        reads[key] = f"({kind})({' | '.join(parts)})" if len(parts) > 1 else parts[0]
+        if end % 8 and end < total:
+            reads[key] = f"({reads[key]} & {(1 << widths[key]) - 1:#x}u)"
     return array(name, records), reads
