@@ -65,10 +65,10 @@ def tree_classifier(nodes: flat.Nodes, api: Interface, trees: Trees) -> tuple[Co
     else:
         starts, entries, ends = _pooled(lists)
         classes, bits = zip(*entries, strict=True)
-        shares = table("@_shares", "at", {"label": classes, "bits": bits, "last": ends})
+        shares = table("@_share", "at", {"label": classes, "bits": bits, "last": ends})
         index = fast_type(len(entries))
         code = trees("@_leaf", starts, index) + shares.code + from_bits("@_real", Inputs(api.outputs))
-        fill = f"""for ({index} at = @_leaf(x);; at++) {{
+        fill = f"""for ({index} at = @_leaf(x);; at++) {{{shares.load(2)}
         probabilities[{shares.read["label"]}] = @_real(({api.output_word}){shares.read["bits"]});
         if ({shares.read["last"]}) break;
     }}"""
@@ -94,17 +94,17 @@ def forest_classifier(
     else:
         starts, entries, _ = _pooled(lists)
         classes, counts = zip(*entries, strict=True)
-        shares = table("@_shares", "at", {"label": classes, "votes": counts})
+        shares = table("@_share", "at", {"label": classes, "votes": counts})
         index = fast_type(len(entries))
         code = trees("@_tree", starts, index) + shares.code
         add = f"""{index} at = @_tree(x, tree);
         {votes} left = {resolution};
-        do {{
+        do {{{shares.load(3)}
             int label = (int){shares.read["label"]};
-            {votes} share = ({votes}){shares.read["votes"]};
-            votes[label] = ({votes})(votes[label] + share);
+            {votes} given = ({votes}){shares.read["votes"]};
+            votes[label] = ({votes})(votes[label] + given);
             if (votes[label] > enough) return label;
-            left = ({votes})(left - share);
+            left = ({votes})(left - given);
             at++;
         }} while (left);"""
     predict = f"""
@@ -146,13 +146,13 @@ def class_name(encoded: list[bytes], api: Interface) -> Code:
     """`class_name`, which copies so that callers need not know where a core keeps constants."""
     text = np.frombuffer(b"".join(name + b"\0" for name in encoded), np.uint8)
     starts = flat.offsets(np.array([len(name) + 1 for name in encoded], np.int32))[:-1]
-    places = table("@_names", "label", {"start": starts})
+    places = table("@_place", "label", {"start": starts})
     index = fast_type(len(text))
     function = f"""
 {api.class_name}
 {{
     volatile char *to = name; /* a plain loop may become a call to strcpy */
-    if (label >= 0 && label < $_CLASS_COUNT) {{
+    if (label >= 0 && label < $_CLASS_COUNT) {{{places.load(2)}
         for ({index} at = ({index}){places.read["start"]}; $_READ8(@_text[at]); at++) {{
             *to++ = (char)$_READ8(@_text[at]);
         }}

@@ -105,7 +105,7 @@ def _bitmaps(name: str, sets: list[tuple[int, ...]]) -> tuple[Code, str]:
     for pattern, start in placed.items():
         bits[np.add(pattern, start)] = True
     spans = table(
-        f"{name}_sets",
+        f"{name}_span",
         "set",
         {
             "first": [codes[0] for codes in sets],
@@ -113,7 +113,7 @@ def _bitmaps(name: str, sets: list[tuple[int, ...]]) -> tuple[Code, str]:
             "start": starts,
         },
     )
-    body = f"""(void)set;
+    body = f"""(void)set;{spans.load(1)}
     code -= (uint32_t){spans.read["first"]};
     if (code > (uint32_t){spans.read["reach"]}) return 0;
     code += (uint32_t){spans.read["start"]};

@@ -25,7 +25,7 @@ def packed_trees(name: str, program: Program, signature: str, code_type: str) ->
     bias = min(0, int(keys.min())) if inputs.whole else 0
     negative = (keys < 0) & (not inputs.whole)
     records = table(
-        f"{name}_branches",
+        f"{name}_branch",
         "i",
         {
             "feature": features,
@@ -39,7 +39,7 @@ def packed_trees(name: str, program: Program, signature: str, code_type: str) ->
     )
     bounds = list(accumulate(map(size, roots), initial=0))
     trees = table(
-        f"{name}_roots",
+        f"{name}_root",
         "tree",
         {"start": bounds[:-1], "end": bounds[1:], "answer": [_fallback(root) for root in roots]},
     )
@@ -53,13 +53,13 @@ def packed_trees(name: str, program: Program, signature: str, code_type: str) ->
     statements = "\n        ".join(test)
     function = f"""
 {signature}
-{{
+{{{trees.load(1)}
     {index} i = ({index}){trees.read["start"]};
     {index} end = ({index}){trees.read["end"]};
     {code_type} answer = ({code_type}){trees.read["answer"]};
-    while (i < end) {{
+    while (i < end) {{{records.load(2)}
         const {inputs.c_type} *value = &x[{read["feature"]}];
-        {index} next = ({index})(i + 1u + ({index}){read["skip"]});
+        {index} next = ({index})(i + 1u + {read["skip"]});
         uint_fast8_t taken;
         {statements}
         if (taken) {{

@@ -1,4 +1,4 @@
-"""Columns of unsigned integers as the smallest constant C arrays, and expressions that read them.
+"""Columns of unsigned integers as the smallest constant C arrays, and the code that reads them.
 
 A column loses the low zero bits and the offset that its values share, so a constant one takes no
 room. What is left is packed into records of whole bytes, or has an array of its own, or is pooled:
@@ -52,10 +52,15 @@ class Code:
 
 @frozen
 class Table:
-    """The arrays, and for each column an expression for its value in one row."""
+    """The arrays, the statements that load one row, and how to read each column after those."""
 
     code: Code
+    statements: tuple[str, ...]
     read: Mapping[str, str]
+
+    def load(self, depth: int) -> str:
+        """The statements as whole lines, for a block nested `depth` deep."""
+        return "".join(f"\n{'    ' * depth}{statement}" for statement in self.statements)
 
 
 @frozen(eq=False)
@@ -108,7 +113,10 @@ def bit_of(name: str, index: str) -> str:
 
 
 def table(name: str, row: str, columns: Mapping[str, Sequence[int] | NDArray[Any]]) -> Table:
-    """Store columns of equal length under `name`, to be read at the C expression `row`."""
+    """Store columns of equal length under `name`, to be read at the C variable `row`.
+
+    The last word of `name` starts the name of each local variable that the loading declares.
+    """
     narrowed = {key: _narrow(np.asarray(column, np.uint64)) for key, column in columns.items()}
     varying = {key: column for key, column in narrowed.items() if column.width}
     storages = dict(zip(varying, _cheapest(list(varying.values())), strict=True))
@@ -117,16 +125,30 @@ def table(name: str, row: str, columns: Mapping[str, Sequence[int] | NDArray[Any
         for key, column in varying.items()
         if storages[key] in ("packed", "pooled")
     }
-    code, stored = _records(name, row, fields)
+    records = _records(name, row, fields)
+    code, statements = records.code, list(records.statements)
+    read = {key: f"{column.offset}u" for key, column in narrowed.items()}
     for key, column in varying.items():
-        if storages[key] == "bitmap":
-            code += bitmap(f"{name}_{key}", column.values > 0)
-            stored[key] = bit_of(f"{name}_{key}", row)
-        elif storages[key] != "packed":
-            values, at = (column.pool, stored[key]) if key in fields else (column.values, row)
-            code += array(f"{name}_{key}", values)
-            stored[key] = f"$_READ{word_bits(column.width)}({name}_{key}[{at}])"
-    return Table(code, {key: _widen(column, stored.get(key)) for key, column in narrowed.items()})
+        own, reader = f"{name}_{key}", f"$_READ{word_bits(column.width)}"
+        match storages[key]:
+            case "packed":
+                stored = records.read[key]
+            case "pooled":
+                code += array(own, column.pool)
+                stored = f"{reader}({own}[{records.read[key]}])"
+            case "own":
+                code += array(own, column.values)
+                stored = f"{reader}({own}[{row}])"
+            case "bitmap":
+                code += bitmap(own, column.values > 0)
+                stored = bit_of(own, row)
+        read[key] = f"{_local(name)}_{key}"
+        statements.append(f"{column.type} {read[key]} = {_widened(column, stored)};")
+    return Table(code, tuple(statements), read)
+
+
+def _local(name: str) -> str:
+    return name.rpartition("_")[2]
 
 
 def _narrow(column: Column) -> _Narrowed:
@@ -141,14 +163,12 @@ def _narrow(column: Column) -> _Narrowed:
     return _Narrowed(values, shift, offset, fast_type(greatest), pool, places.astype(np.uint64))
 
 
-def _widen(column: _Narrowed, stored: str | None) -> str:
-    if stored is None:
-        return f"{column.offset}u"
+def _widened(column: _Narrowed, stored: str) -> str:
     if column.shift:
-        stored = f"(({column.type}){stored} << {column.shift})"
+        stored = f"(({column.type})(({column.type}){stored} << {column.shift}))"
     if column.offset:
         stored = f"(({column.type}){stored} + {column.offset:#x}u)"
-    return stored
+    return f"({column.type}){stored}"
 
 
 def _cheapest(columns: list[_Narrowed]) -> tuple[Storage, ...]:
@@ -172,9 +192,10 @@ def _cheapest(columns: list[_Narrowed]) -> tuple[Storage, ...]:
     return tuple(storage for storage, _, _ in min(product(*map(choices, columns)), key=cost))
 
 
-def _records(name: str, row: str, fields: dict[str, Column]) -> tuple[Code, dict[str, str]]:
+def _records(name: str, row: str, fields: dict[str, Column]) -> Table:
+    """Fields side by side in a few bytes a row, in the order that takes least code to read."""
     if not fields:
-        return Code(), {}
+        return Table(Code(), (), {})
     widths = {key: int(values.max()).bit_length() for key, values in fields.items()}
 
     def starts(order: Sequence[str]) -> dict[str, int]:
@@ -187,21 +208,21 @@ def _records(name: str, row: str, fields: dict[str, Column]) -> tuple[Code, dict
             for key, start in starts(order).items()
         )
 
-    total = sum(widths.values())
+    total, own = sum(widths.values()), _local(name)
     records = np.zeros((len(next(iter(fields.values()))), -(-total // 8)), np.uint8)
     reads = {}
     for key, start in starts(min(permutations(widths), key=reading_cost)).items():
         end, kind = start + widths[key], fast_type((1 << widths[key]) - 1)
         parts = []
         for byte in range(start // 8, (end + 7) // 8):
-            part, place = f"({kind})$_READ8({name}[{row}][{byte}])", 8 * byte - start
-            if place < 0:
+            if (place := 8 * byte - start) < 0:
                 records[:, byte] |= (fields[key] << np.uint64(-place)).astype(np.uint8)
-                part = f"({kind})({part} >> {-place})"
+                parts.append(f"({kind})({own}{byte} >> {-place})")
             else:
                 records[:, byte] |= (fields[key] >> np.uint64(place)).astype(np.uint8)
-            parts.append(f"{part} << {place}" if place > 0 else part)
-        reads[key] = f"({kind})({' | '.join(parts)})" if len(parts) > 1 else parts[0]
+                parts.append(f"({kind}){own}{byte} << {place}" if place else f"{own}{byte}")
+        reads[key] = f"({' | '.join(parts)})" if len(parts) > 1 else parts[0]
         if end % 8 and end < total:
             reads[key] = f"({reads[key]} & {(1 << widths[key]) - 1:#x}u)"
-    return array(name, records), reads
+    loads = [f"uint8_t {own}{i} = $_READ8({own}[{i}]);" for i in range(records.shape[1])]
+    return Table(array(name, records), (f"const uint8_t *{own} = {name}[{row}];", *loads), reads)
