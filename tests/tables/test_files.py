@@ -170,6 +170,7 @@ def test_nothing_is_left_out_in_silence(name, message):
         (["+", "-"], ["+", "-"]),
         (["01234", "01235", "10115"], ["01234", "01235", "10115"]),
         (["10115"] * 100 + ["01234"], ["10115"] * 100 + ["01234"]),
+        (["1"] * 100 + ["2.5"], [1] * 100 + [2.5]),
         (["0", "1", "2", "3+", "3+"], ["0", "1", "2", "3+", "3+"]),
         (["0x1A", "0x2B"], ["0x1A", "0x2B"]),
         (["1.2.10", "1.2.11"], ["1.2.10", "1.2.11"]),
@@ -324,6 +325,14 @@ def test_rows_with_no_target_are_left_out_and_counted():
         "int64",
         2,
     )
+
+
+def test_a_file_of_many_blocks_reads_alike_on_threads(monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 64)
+    text = "n,note\n" + "".join(f'{n},"two\nlines"\n\n' for n in range(50))
+    assert read(text)["n"].tolist() == list(range(50))
+    with pytest.raises(ft.FunctreeError, match="row 102 has 1 cell"):
+        read(text + "short\n")
 
 
 def test_batches_keep_row_numbers_and_the_order_of_day_and_month(monkeypatch):

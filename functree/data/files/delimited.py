@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import mmap
 import re
-from collections.abc import Generator, Iterator
-from contextlib import closing
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -31,8 +31,10 @@ class Block(NamedTuple):
     rows: NDArray[np.intp]
 
 
-def blocks(path: Path, layout: Layout, delimiter: str, missing: tuple[str, ...]) -> Iterator[Block]:
-    """The file's rows, a few megabytes at a time. Blank lines are not rows."""
+def blocks(
+    path: Path, layout: Layout, delimiter: str, missing: tuple[str, ...], whole: bool
+) -> Iterator[Block]:
+    """The file's rows, a few megabytes at a time unless `whole`. Blank lines are not rows."""
     if (size := _data_end(path, delimiter) - layout.start) <= 0:
         return
     padding_lines: list[int] = []
@@ -45,11 +47,21 @@ def blocks(path: Path, layout: Layout, delimiter: str, missing: tuple[str, ...])
         padding_lines.append(row.number - 1 - len(padding_lines))
         return "skip"
 
+    def batches(file: Any) -> Iterable[Any]:
+        # Threads are quicker, but only on one does Arrow know the number of a faulty row.
+        if whole and size > _BLOCK_BYTES and pa.cpu_count() > 1:
+            with suppress(pa.ArrowInvalid):
+                stream = file.get_stream(layout.start, size)
+                return list(
+                    pyarrow.csv.read_csv(stream, *_options(width, delimiter, missing)).to_batches()
+                )
+        stream = file.get_stream(layout.start, size)
+        return iter(pyarrow.csv.open_csv(stream, *_options(width, delimiter, missing, on_ragged)))
+
     read, width = 0, len(layout.names)
     with pa.OSFile(bytes(path)) as file, closing(_blank_lines(path, layout, delimiter)) as blanks:
         try:
-            stream = file.get_stream(layout.start, size)
-            for cells in _reader(stream, width, delimiter, missing, on_ragged):
+            for cells in batches(file):
                 places = read + np.arange(len(cells))
                 read += len(cells)
                 rows = layout.first_row + places + np.searchsorted(padding_lines, places, "right")
@@ -75,14 +87,14 @@ def _data_end(path: Path, delimiter: str) -> int:
     return end + len(rest)
 
 
-def _reader(
-    stream: Any, width: int, delimiter: str, missing: tuple[str, ...], on_ragged: Any
-) -> Any:
+def _options(
+    width: int, delimiter: str, missing: tuple[str, ...], on_ragged: Any = None
+) -> tuple[Any, Any, Any]:
     names = list(map(str, range(width)))
-    return pyarrow.csv.open_csv(
-        stream,
-        # Arrow knows the number of a ragged row only when it reads on one thread.
-        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES),
+    return (
+        pyarrow.csv.ReadOptions(
+            column_names=names, use_threads=not on_ragged, block_size=_BLOCK_BYTES
+        ),
         pyarrow.csv.ParseOptions(
             delimiter=delimiter,
             newlines_in_values=True,
@@ -144,8 +156,7 @@ def _without_blank_lines(block: Block, blanks: Iterator[tuple[int, bool]]) -> Bl
 def _refuse_swallowed_rows(block: Block, layout: Layout, delimiter: str) -> None:
     """A stray quote makes one cell of all the rows up to the next, which no parser can notice."""
     for name, column in zip(layout.names, block.cells.columns, strict=True):
-        data = text_bytes(column)[1].tobytes()
-        if b"\n" not in data and b"\r" not in data:
+        if text_bytes(column)[1].min(initial=255) > ord("\r"):
             continue
         for index in np.flatnonzero(flags(pc.match_substring_regex(column, "[\r\n]"))):
             cell = column[index].as_py().rstrip("\r\n")

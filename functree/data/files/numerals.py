@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -75,20 +76,23 @@ def plain_numbers(cells: Any, decimal: str | None) -> Numbers | None:
     unclear = decimal != "." and all(cell in gaps or _COMMA.match(cell) for cell in sample)
     if unclear and any(ord(".") in text_bytes(chunk)[1] for chunk in cells.chunks):
         return None
-    floats = None if gaps else _floats(cells)
-    if floats is None and (floats := _floats(_without_gaps(cells))) is None:
+    integers = all(cell in gaps or cell.lstrip("-").isdigit() for cell in sample)
+    column = None if gaps else _cast(cells, integers)
+    if column is None and (column := _cast(_without_gaps(cells), integers)) is None:
         return None
-    column = narrowed(floats)
     if column.values.dtype.kind == "f":
-        return None if holds_long_integers(floats) else column
-    return None if any(map(_has_leading_zero, cells.chunks)) else column
+        if holds_long_integers(column.values):
+            return None
+        column = narrowed(column.values)
+    is_code = column.values.dtype.kind == "i" and any(map(_has_leading_zero, cells.chunks))
+    return None if is_code else column
 
 
-def _floats(cells: Any) -> NDArray[np.float64] | None:
-    try:
-        return numbers_column(cells.cast(pa.float64())).values
-    except pa.ArrowInvalid:
-        return None
+def _cast(cells: Any, integers: bool) -> Numbers | None:
+    for kind in (pa.int64(), pa.float64())[not integers :]:
+        with suppress(pa.ArrowInvalid):
+            return numbers_column(cells.cast(kind))
+    return None
 
 
 def _without_gaps(cells: Any) -> Any:
@@ -117,4 +121,4 @@ def _has_leading_zero(chunk: Any) -> bool:
     starts, data = text_bytes(chunk)
     starts = starts[:-1][np.diff(starts) > 1]
     second = data[starts[data[starts] == ord("0")] + 1]
-    return bool(((second >= ord("0")) & (second <= ord("9"))).any())
+    return bool((second != ord(".")).any())

@@ -132,7 +132,7 @@ def _text_tables(
         lines = head_lines(path, reading.skip_rows)
     layout = find_layout(lines, delimiter, reading)
     habits = Habits(reading, layout.decimal, delimiter)
-    parsed = blocks(path, layout, delimiter, reading.missing)
+    parsed = blocks(path, layout, delimiter, reading.missing, whole)
     if whole:
         yield _table(list(parsed), layout.names, habits)
         return

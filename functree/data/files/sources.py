@@ -13,6 +13,7 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
@@ -101,8 +102,9 @@ def _beyond_ascii(path: Path) -> bytes:
         stream.seek(0)
         for block in iter(partial(stream.read, _BLOCK), b""):
             if not block.isascii():
-                cells = re.split(rb"[,;\t\r\n]", block + stream.readline(_BLOCK))
-                return b"\n".join(cell for cell in cells if not cell.isascii())
+                lines = (block + stream.readline(_BLOCK)).splitlines()
+                some = b"\n".join(islice(filterfalse(bytes.isascii, lines), 500))
+                return b"\n".join(filterfalse(bytes.isascii, re.split(rb"[,;\t\n]", some)))
     return b""
 
 
