@@ -145,7 +145,8 @@ def measure(core, language, source, rows, expected):
         if core == "atmega328p":
             kind = "float" if rows.dtype.kind == "f" else f"{rows.dtype}_t"
             result = "int" if classifies else "float"
-            runs = flash <= AVR_FLASH and b"EmlTreesNode" not in path.read_bytes()
+            # emlearn's tables would be copied to RAM, of which there is too little.
+            runs = flash <= AVR_FLASH and "EmlTreesNode" not in source
             return Figures(flash, run_avr(compiled, rows, cc, kind, result) if runs else None, None)
         instructions, bits = run_arm(image, rows, core == "cortex-m4f" and not classifies)
     answers = bits if classifies else bits.view(np.float32)

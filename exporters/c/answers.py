@@ -67,7 +67,9 @@ def tree_classifier(nodes: flat.Nodes, api: Interface, trees: Trees) -> tuple[Co
         classes, bits = zip(*entries, strict=True)
         shares = table("@_share", "at", {"label": classes, "bits": bits, "last": ends})
         index = fast_type(len(entries))
-        code = trees("@_leaf", starts, index) + shares.code + from_bits("@_real", Inputs(api.outputs))
+        code = (
+            trees("@_leaf", starts, index) + shares.code + from_bits("@_real", Inputs(api.outputs))
+        )
         fill = f"""for ({index} at = @_leaf(x);; at++) {{{shares.load(2)}
         probabilities[{shares.read["label"]}] = @_real(({api.output_word}){shares.read["bits"]});
         if ({shares.read["last"]}) break;

@@ -27,7 +27,8 @@ def exported_interface(path: Path) -> Interface:
 
 def export_arguments(path: Path) -> list[str]:
     """What a compiler needs to be told in order to build the export into a program."""
-    source = [] if exported_interface(path).single_header else [path.absolute().with_suffix(".c")]
+    alone = path.suffix.lower() == ".h" and exported_interface(path).single_header
+    source = [] if alone else [path.absolute().with_suffix(".c")]
     return ["-iquote", str(path.absolute().parent), *map(str, source)]
 
 
