@@ -6,9 +6,7 @@ import json
 import pickle
 import subprocess
 import sys
-from collections.abc import Iterator
 from importlib.util import find_spec
-from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +14,7 @@ import numpy as np
 from attrs import evolve
 from numpy.typing import NDArray
 
+from functree.analysis.spans import unseen_category
 from functree.data.inputs import user_value
 from functree.errors import FunctreeError
 from functree.exporters.onnx_feed import matrix_feed, ports
@@ -23,7 +22,7 @@ from functree.exporters.saving import load
 from functree.flat import Floats
 from functree.model import Model
 from functree.predict.batch import answers, probabilities
-from functree.schema import Feature, Label, Schema
+from functree.schema import Feature, Schema
 
 # ONNX gives probabilities in float32, and moves near ties so that the label wins.
 ONNX_TOLERANCE = 3e-6
@@ -77,9 +76,9 @@ def with_spellings(schema: Schema, matrix: Floats) -> Rows:
 
 
 def _spelt_out(feature: Feature) -> Feature:
-    numeric = feature.codes and not isinstance(next(iter(feature.codes)), str)
-    candidates: Iterator[Label] = count() if numeric else (f"unseen {n}" for n in count(1))
-    unseen = next(value for value in candidates if value not in feature.codes)
+    unseen = unseen_category(feature)
+    if unseen is None:  # both booleans are known
+        unseen = 2
     return evolve(feature, categories=(*feature.categories, *feature.pooled, unseen), pooled=())
 
 

@@ -4,7 +4,7 @@ pip install atheris
 mkdir corpus
 python tests/fuzz/fuzz_load.py json corpus tests/exports/golden -max_total_time=600 -rss_limit_mb=4096
 
-The process grows by some 300 bytes a run under atheris, though not without it.
+Under atheris the process grows to 2 or 3 GB in that time, past libFuzzer's default limit.
 """
 
 import json
