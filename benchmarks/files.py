@@ -10,7 +10,7 @@ import pyarrow as pa
 import functree as ft
 from benchmarks.timing import best_time, heading, report
 
-ROWS_IN_A_MEGABYTE = 12_300
+ROWS_IN_A_MEGABYTE = 13_500
 
 
 def mixed_frame(rows: int) -> pd.DataFrame:
@@ -46,7 +46,7 @@ def run(quick: bool) -> None:
         path = Path(folder, "mixed.csv")
         mixed_frame(ROWS_IN_A_MEGABYTE * (10 if quick else 100)).to_csv(path, index=False)
         megabytes = path.stat().st_size / 1e6
-        # The peer is not asked to parse the dates, which we do.
+        # pandas uses what threads it likes, and is not asked to parse the dates, as we do.
         peer, frame = best_time(lambda: pd.read_csv(path), budget=3)
         for threads in sorted({1, min(2, cores)}):
             pa.set_cpu_count(threads)

@@ -8,7 +8,8 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 
 from functree.cli.parser import command_parser
@@ -28,17 +29,26 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line, and return the exit status."""
     if argv is not None:
         return _guarded(argv)
-    # A third of a short run would go on starting BLAS threads, which nothing here uses, and on
-    # collecting garbage among the libraries as they load and unload.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(200_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(
-            encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace"
-        )
-    status = _guarded(sys.argv[1:])
-    gc.freeze()
-    return status
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+    with _quick_start():
+        return _guarded(sys.argv[1:])
+
+
+@contextmanager
+def _quick_start() -> Iterator[None]:
+    """Skip what would take much of a short run, and that nothing here needs."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's threads for linear algebra.
+    # numba imports SciPy's linear algebra if it can.
+    hidden = sys.modules.setdefault("scipy", None) is None  # type: ignore[arg-type]
+    gc.set_threshold(200_000)  # Collections as the libraries load...
+    try:
+        yield
+    finally:
+        gc.freeze()  # ...and as they unload.
+        if hidden:
+            del sys.modules["scipy"]
 
 
 def _guarded(argv: Sequence[str]) -> int:

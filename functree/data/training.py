@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from attrs import frozen
@@ -67,7 +67,8 @@ def training_data(
             limits.require_at_most(len(frame[0]), limits.FEATURES, "columns")
             return _from_matrix(tuple(map(Feature, frame[0])), True, frame[1], y, task, weights)
 
-    table = as_table(X, without=ignore)
+    needed = [name for name in (y, weights) if isinstance(name, str)]
+    table = as_table(X, without=set(ignore).difference(needed))
     as_categories = set(map(table.find, categorical))
     unused = set(map(table.find, ignore))
     if isinstance(weights, str):
@@ -76,9 +77,8 @@ def training_data(
     target, column = _target_column(table, y)
     if target in as_categories:
         task = task or "classification"
-    classes, label_type, targets, row_weights, kept = _labels(
-        target, column, len(table), task, weights
-    )
+    labels = _labels(target, column, len(table), task, weights)
+    rows, kept = len(labels.targets), labels.kept
 
     pairs = []
     for name, source in table.columns.items():
@@ -95,13 +95,10 @@ def training_data(
                 "name it in categorical= to keep it"
             )
         if not table.named:
-            pairs.append((_placeholder(name, source), np.full(len(targets), np.nan, np.float32)))
+            pairs.append((_placeholder(name, source), np.full(rows, np.nan, np.float32)))
     _require_features(len(pairs))
     features, columns = zip(*pairs, strict=True)
-    values = stacked(columns, len(targets))
-    return TrainingData(
-        features, table.named, values, target, classes, label_type, targets, row_weights, kept
-    )
+    return TrainingData(features, table.named, stacked(columns, rows), *labels)
 
 
 def _listed(names: Names | None) -> tuple[str | int, ...]:
@@ -122,15 +119,12 @@ def _from_matrix(
     weights: Any,
 ) -> TrainingData:
     target = _target_name(y)
-    column = (
-        Numbers(y)
-        if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "iuf"
-        else as_column(target, y)
-    )
+    is_plain = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "iuf"
+    column = Numbers(y) if is_plain else as_column(target, y)
     labels = _labels(target, column, len(matrix), task, weights)
     _require_features(len(features))
-    kept = labels[-1]
-    return TrainingData(features, named, matrix if kept is None else matrix[kept], target, *labels)
+    values = matrix if labels.kept is None else matrix[labels.kept]
+    return TrainingData(features, named, values, *labels)
 
 
 def _target_name(y: Any) -> str:
@@ -142,22 +136,30 @@ def _target_column(table: Table, y: Any) -> tuple[str, Column]:
     if isinstance(y, str):
         return (name := table.find(y)), table.columns[name]
     column = as_column(name := _target_name(y), y)
-    # The table's own column, given as the target, must not be learned from as well.
-    if name in table and not np.array_equal(_cells(column), _cells(table.columns[name])):
-        while name in table:
-            name += "_"
+    if name in table and hasattr(y, "name") and _same_cells(column, table.columns[name]):
+        notice(f"left out column {name!r}, which is the target itself")
+        return name, column
+    while name in table:
+        name += "_"
     return name, column
 
 
-def _cells(column: Column) -> NDArray[Any]:
-    return column.coded().array()
+def _same_cells(first: Column, second: Column) -> bool:
+    return np.array_equal(first.coded().array(), second.coded().array())
 
 
-def _labels(
-    target: str, column: Column, rows: int, task: Task | None, weights: Any
-) -> tuple[
-    tuple[Label, ...], str, NDArray[np.float64], NDArray[np.float64] | None, NDArray[np.intp] | None
-]:
+class _Labels(NamedTuple):
+    """The last fields of `TrainingData`."""
+
+    target: str
+    classes: tuple[Label, ...]
+    label_type: str
+    targets: NDArray[np.float64]
+    weights: NDArray[np.float64] | None
+    kept: NDArray[np.intp] | None
+
+
+def _labels(target: str, column: Column, rows: int, task: Task | None, weights: Any) -> _Labels:
     if not rows:
         raise FunctreeError("the table has no rows to learn from")
     limits.require_at_most(rows, limits.ROWS, "rows")
@@ -168,7 +170,7 @@ def _labels(
         targets, weights = targets[kept], None if weights is None else weights[kept]
     if weights is not None and not weights.any():
         raise FunctreeError("the weights are all zero: at least one row must count")
-    return classes, label_type, targets, weights, kept
+    return _Labels(target, classes, label_type, targets, weights, kept)
 
 
 def _placeholder(name: str, column: Column) -> Feature:

@@ -109,7 +109,7 @@ def test_a_terminal_gets_colour_and_a_progress_bar(functree):
         ("--help", "numpy"),
         ("show model.json", "numba pyarrow onnx rich"),
         ("export model.json -o m.c", "numba pyarrow onnx rich"),
-        ("fit data.csv -t species", "pandas sklearn onnx rich"),
+        ("fit data.csv -t species", "pandas scipy._lib sklearn onnx rich"),
     ],
 )
 def test_a_command_imports_only_what_it_needs(functree, line, unwanted):

@@ -131,7 +131,7 @@ def test_the_usual_ways_of_saving_give_the_clean_files_model_and_answers(content
 
 
 def test_penguins_read_as_pandas_reads_them():
-    ours, theirs = ft.read_table(PENGUINS, missing="NA"), pd.read_csv(PENGUINS)
+    ours, theirs = ft.read_table(PENGUINS), pd.read_csv(PENGUINS)
     assert ft.fit(ours, "species", ft.CART()) == ft.fit(theirs, "species", ft.CART())
 
 
@@ -225,6 +225,12 @@ def test_a_doubtful_column_is_refused_until_an_option_settles_it(cells, message,
     assert column(*cells, **options) == values
 
 
+@pytest.mark.parametrize(("gap", "missing"), [("NA", True), (" NA ", True), ("", False)])
+def test_na_among_words_is_missing_only_if_it_is_among_numbers_too(gap, missing):
+    table = read(f"size,sex,country\n1,male,US\n{gap},NA,NA\n3,female,DE\n")
+    assert (table["sex"][1], table["country"][1]) == (None if missing else "NA", "NA")
+
+
 def test_one_column_settles_the_decimal_mark_of_another():
     assert read("a;b\n1.234;0,5\n5.678;1,5\n")["a"].tolist() == [1234, 5678]
 
@@ -274,6 +280,14 @@ def test_a_row_of_missing_values_is_a_row_but_a_blank_line_is_not():
 def test_a_sparse_header_or_one_column_of_names_is_not_a_title():
     assert read("a,,,y\n1,2,3,p\n4,5,6,q\n").names == ("a", "unnamed 2", "unnamed 3", "y")
     assert read("city\nNew York\nSan Jose\nEl Paso\nSan Diego\n")["city"][0] == "New York"
+
+
+def test_a_stray_cell_in_the_far_corner_of_a_sheet_is_refused():
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = "x"
+    book.save(content := io.BytesIO())
+    with pytest.raises(ft.FunctreeError, match="reaches XFD1048576"):
+        read(content.getvalue())
 
 
 def test_options_say_what_the_file_does_not():

@@ -121,14 +121,15 @@ def test_rows_with_no_target_are_left_out_and_counted():
 
 def test_a_column_given_as_the_target_is_not_learned_from():
     frame = pd.DataFrame({"x": [1.0, 2.0], "y": [0.0, 1.0]})
-    assert [f.name for f in training_data(frame, frame["y"]).features] == ["x"]
-    other = training_data(frame, ["p", "q"])
+    with pytest.warns(ft.FunctreeNotice, match="the target itself"):
+        assert [f.name for f in training_data(frame, frame["y"]).features] == ["x"]
+    other = training_data(frame, [0, 1])
     assert ([f.name for f in other.features], other.target) == (["x", "y"], "y_")
 
 
 def test_columns_are_chosen_by_name():
     table = {"zip": [9, 1], "junk": [object(), []], "w": [2, 3], "y": [0, 1]}
-    data = training_data(table, "y", categorical="zip", ignore=["junk"], weights="w")
+    data = training_data(table, "y", categorical="zip", ignore=["junk", "w"], weights="w")
     assert data.features == (ft.Feature("zip", "category", (1, 9)),)
     assert data.weights.tolist() == [2, 3]
 

@@ -8,10 +8,11 @@ from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
+import pyarrow.compute as pc
 from attrs import field, frozen
 from numpy.typing import NDArray
 
-from functree.data.arrow import arrow_texts, dictionary_column
+from functree.data.arrow import arrow_texts, dictionary_column, flags
 from functree.data.columns import Coded, Dates, Numbers, Typed, Written, values_column
 from functree.data.features import is_identifier
 from functree.data.files import numerals
@@ -29,6 +30,10 @@ _SAMPLE = 200
 _FEW = 10
 _CODE = re.compile(r"0\d+|\d{20,}")
 _MISTYPED = re.compile(r"[-+]?[\d.,]+|#.*[!?]")
+
+
+def _is_number_or_gap(word: str) -> bool:
+    return looks_like_number(word) or word.casefold() in GAPS
 
 
 @frozen(eq=False)
@@ -74,6 +79,18 @@ class Cells(Written):
         words = [cleaned(str(level or "")) for level in self.raw.levels]
         return ["" if word in missing else word for word in words] if missing else words
 
+    def has_na_among_numbers(self) -> bool:
+        if self.quick is not None:
+            return bool(flags(pc.is_in(self.text, value_set=arrow_texts(["NA"]))).any())
+        numbers = (looks_like_number(x) for x in self.words if x.casefold() not in GAPS)
+        return "NA" in self.words and next(numbers, False) and all(numbers)
+
+    def has_na_among_words(self) -> bool:
+        """Whether NA stands among text that, unlike country codes, it does not resemble."""
+        if self.quick is not None or "NA" not in self.words:
+            return False
+        return not all(2 <= len(word) <= 4 and word.isupper() for word in self.words if word)
+
     def typed(self) -> Typed:
         return self._typed
 
@@ -81,11 +98,8 @@ class Cells(Written):
     def _typed(self) -> Typed:
         if self.quick is not None:
             return self.quick
-        sample = [
-            word
-            for word in self.words[:: len(self.words) // _SAMPLE + 1]
-            if word.casefold() not in GAPS
-        ]
+        spread = self.words[:: len(self.words) // _SAMPLE + 1]
+        sample = [word for word in spread if word.casefold() not in GAPS]
         if not sample and len(set(self.words) - {""}) <= 1:
             return Numbers(np.full(len(self), np.nan))
         if self._mostly(looks_like_date, sample):
@@ -106,12 +120,8 @@ class Cells(Written):
         if all(map(_MISTYPED.fullmatch, odd)) and len(odd) <= _FEW:
             return True
         counts = Coded(self.words, self.raw.codes).counts()
-        repeated = all(counts[word] > 1 for word in odd)
-        if (
-            len(odd) == fitting
-            or len(odd) > max(_FEW, fitting / 10)
-            or (fitting <= _FEW and repeated)
-        ):
+        is_scale = fitting <= _FEW and all(counts[word] > 1 for word in odd)  # As in 1, 2, 3+.
+        if is_scale or len(odd) == fitting or len(odd) > max(_FEW, fitting / 10):
             notice(f"read column {self.name!r} as categories, since it has {odd[0]!r:.40}")
             return False
         return True
@@ -125,9 +135,7 @@ class Cells(Written):
         return with_one_spelling(self.name, column, merge=case == "merge")
 
     def coded(self) -> Coded:
-        if self.quick is None and not all(
-            looks_like_number(x) or x.casefold() in GAPS for x in self.words
-        ):
+        if self.quick is None and not all(map(_is_number_or_gap, self.words)):
             return self._categories
         column = self.typed()
         if isinstance(column, Numbers) and column.values.dtype.kind == "f":
@@ -144,7 +152,7 @@ class Cells(Written):
 
     def _known_levels(self, known: dict[Label, int]) -> list[Label | None]:
         """Each distinct cell as one of a model's categories, where it can be just one."""
-        found: dict[str, Label | None] = {"": None}
+        found: dict[str, Label | None] = {"": None, "NA": "NA" if "NA" in known else None}
         if strange := [word for word in self.words if word and word not in known]:
             found |= matched(strange, known)
         if strange and not isinstance(next(iter(known)), str):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import mmap
 import re
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -47,7 +47,7 @@ def blocks(
         padding_lines.append(row.number - 1 - len(padding_lines))
         return "skip"
 
-    def batches(file: Any) -> Iterable[Any]:
+    def batches(file: Any) -> Any:
         # Threads are quicker, but only on one does Arrow know the number of a faulty row.
         if whole and size > _BLOCK_BYTES and pa.cpu_count() > 1:
             with suppress(pa.ArrowInvalid):
@@ -56,7 +56,7 @@ def blocks(
                     pyarrow.csv.read_csv(stream, *_options(width, delimiter, missing)).to_batches()
                 )
         stream = file.get_stream(layout.start, size)
-        return iter(pyarrow.csv.open_csv(stream, *_options(width, delimiter, missing, on_ragged)))
+        return pyarrow.csv.open_csv(stream, *_options(width, delimiter, missing, on_ragged))
 
     read, width = 0, len(layout.names)
     with pa.OSFile(bytes(path)) as file, closing(_blank_lines(path, layout, delimiter)) as blanks:
@@ -135,7 +135,7 @@ def _blank_lines(
 ) -> Generator[tuple[int, bool], None, None]:
     """Each row's number, and whether it is a blank line. Slow, and so read only on demand."""
     with path.open(encoding="utf-8", errors="replace", newline="") as text:
-        text.buffer.seek(layout.start)
+        text.seek(layout.start)
         for number, cells in enumerate(split_lines(text, delimiter), layout.first_row):
             yield number, not cells
 

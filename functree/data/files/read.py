@@ -2,35 +2,29 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import pyarrow as pa
-from attrs import evolve
 
 from functree import limits
-from functree.data.columns import Numbers
 from functree.data.files.cells import Cells, Habits
 from functree.data.files.coded import read_coded
 from functree.data.files.delimited import Block, blocks
-from functree.data.files.layout import UNNAMED, find_layout
+from functree.data.files.layout import find_layout
 from functree.data.files.lines import detected_delimiter, head_lines, split_lines
 from functree.data.files.options import Reading
 from functree.data.files.sources import Source, as_csv, as_utf8, on_disk, workbook_rows
-from functree.data.notices import notice
+from functree.data.files.tidying import tidied
 from functree.data.table import Table, as_table
 from functree.errors import FunctreeError
-from functree.schema import Feature
 
 _GZIP = b"\x1f\x8b"
 _PARQUET = b"PAR1"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_TOTAL = re.compile(r"(grand )?(totals?|totale|sum|summe|gesamt|somme):?", re.IGNORECASE)
 _THREADED_CELLS = 200_000
 
 
@@ -75,7 +69,7 @@ def read_table(
 def read_whole(source: Source, reading: Reading) -> Table:
     (table,) = _tables(source, reading, whole=True)
     _parse_columns(table)
-    return _without_filler(_without_totals(table))
+    return tidied(table)
 
 
 def read_batches(source: Source, reading: Reading) -> Generator[Table, None, None]:
@@ -162,43 +156,3 @@ def _parse_columns(table: Table) -> None:
     if len(table) * len(table.columns) >= _THREADED_CELLS:
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
             list(pool.map(parse, table.columns.values()))
-
-
-def _without_totals(table: Table) -> Table:
-    """The table without a last row that says "Total" and adds up a column."""
-    columns = [column for column in table.columns.values() if isinstance(column, Cells)]
-    if len(table) < 3 or not any(
-        _TOTAL.fullmatch((c.text[-1].as_py() or "").strip()) for c in columns[:3]
-    ):
-        return table
-    for column in columns:
-        with suppress(FunctreeError):
-            *amounts, last = column.read_as(Feature(column.name)).array()
-            if last and np.isclose(np.nansum(amounts), last, rtol=1e-3):
-                notice(f"left out row {column.rows[-1]}, which holds totals")
-                shorter = {c.name: evolve(c, text=c.text[:-1], rows=c.rows[:-1]) for c in columns}
-                return evolve(table, columns=shorter)
-    return table
-
-
-def _without_filler(table: Table) -> Table:
-    """The table without columns that have no name, and hold nothing or only count the rows."""
-    filler = []
-    for name, column in table.columns.items():
-        if (
-            name.startswith(UNNAMED) or (not table.named and name == table.names[-1])
-        ) and isinstance(column, Cells):
-            if column.text.null_count == len(column):
-                filler.append(name)
-            elif (
-                name == table.names[0]
-                and isinstance(column.quick, Numbers)
-                and _counts_rows(column.quick)
-            ):
-                notice("left out the first column, which has no name and numbers the rows")
-                filler.append(name)
-    return table.drop(*filler)
-
-
-def _counts_rows(column: Numbers) -> bool:
-    return column.values.dtype.kind == "i" and len(np.unique(column.values)) == len(column)

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import csv
 import datetime as dt
+import fnmatch
 import os
 import re
 import shutil
 import sys
 import tempfile
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import filterfalse, islice
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
@@ -27,6 +29,7 @@ Source: TypeAlias = "str | os.PathLike[str] | IO[bytes] | IO[str]"
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 ENCODINGS = (*_UNICODE, "cp1252", "cp1251", "gb18030", "cp932", "cp949")
 _BLOCK = 2**20
+_SHEET_CELLS = 50_000_000
 
 
 @contextmanager
@@ -103,8 +106,8 @@ def _beyond_ascii(path: Path) -> bytes:
         for block in iter(partial(stream.read, _BLOCK), b""):
             if not block.isascii():
                 lines = (block + stream.readline(_BLOCK)).splitlines()
-                some = b"\n".join(islice(filterfalse(bytes.isascii, lines), 500))
-                return b"\n".join(filterfalse(bytes.isascii, re.split(rb"[,;\t\n]", some)))
+                some = b"\n".join(islice((x for x in lines if not x.isascii()), 500))
+                return b"\n".join(x for x in re.split(rb"[,;\t\n]", some) if not x.isascii())
     return b""
 
 
@@ -121,15 +124,27 @@ def workbook_rows(path: Path, sheet: str | int | None) -> Iterator[list[object]]
     try:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
-                size = sum(member.file_size for member in archive.infolist())
-            limits.require_at_most(size, limits.FILE_BYTES, "bytes in a workbook")
+                _require_loadable(archive)
         with path.open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)
         chosen = _sheet(book, _sheet_name(book, sheet))
         rows = chosen.to_python(skip_empty_area=False, preserve_errors=True)
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
         raise FunctreeError(f"cannot read the file as a workbook: {error}") from None
     return (list(map(_spelled, row)) if row.count("") < len(row) else [] for row in rows)
+
+
+def _require_loadable(archive: zipfile.ZipFile) -> None:
+    """A sheet loads as a full rectangle, so one stray cell far away could take all the memory."""
+    size = sum(member.file_size for member in archive.infolist())
+    limits.require_at_most(size, limits.FILE_BYTES, "bytes in a workbook")
+    for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
+        with archive.open(name) as sheet:
+            corner = re.search(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', sheet.read(4096))
+        if corner:
+            width = sum(26**i * (letter - 64) for i, letter in enumerate(reversed(corner[1])))
+            what = f"cells, in a sheet that reaches {(corner[1] + corner[2]).decode()},"
+            limits.require_at_most(width * int(corner[2]), _SHEET_CELLS, what)
 
 
 def _sheet(book: Any, name: str) -> Any:
