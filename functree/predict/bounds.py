@@ -10,7 +10,7 @@ def upper_bounds(thresholds: Floats, precision: Precision) -> Floats:
     """For each threshold, the largest float64 that is still `<=` it once rounded to `precision`."""
     if precision == "float64":
         return thresholds
-    with np.errstate(over="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
         above = np.nextafter(thresholds.astype(np.float32), np.float32(np.inf)).astype(np.float64)
         # Rounding treats an infinity as the next power of two.
         low, high = (np.clip(x, -(2.0**128), 2.0**128) for x in (thresholds, above))

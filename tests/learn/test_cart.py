@@ -58,6 +58,10 @@ def test_regression_has_no_absolute_tolerance(y):
     assert answers(model, range(4)) == list(y)
 
 
+def test_the_two_zeros_are_one_value():
+    assert fit([-0.0, 0.0, 0.5], [0, 1, 1]).leaf_count == 2
+
+
 def test_a_constant_target_is_one_exact_leaf():
     assert fit(range(100), [1.1] * 100, task="regression").tree == ft.Leaf(ft.Stats(100, 0, 1.1))
 
