@@ -48,7 +48,7 @@ class Case(NamedTuple):
 class Figures(NamedTuple):
     flash: int
     instructions: float | None
-    wrong: int | None
+    differs: bool = False  # from the model, on some row; looked for on ARM alone
 
 
 def synthetic(rows, classes, seed, features=20):
@@ -85,7 +85,7 @@ def cases(quick):
     yield Case("digits, int16", "other", tree(), digits, "int16")
     yield Case("digits forest, int16", "other", forest(20, 8), digits, "int16")
 
-    # The layouts were settled before these were first measured.
+    # The layouts were not tuned on these.
     X, y = synthetic(4000, 6, 7, features=12)
     counts = np.round(X * 200), y
     quantiles = datasets.make_gaussian_quantiles(n_samples=1200, n_features=5, random_state=3)
@@ -147,17 +147,21 @@ def measure(core, language, source, rows, expected):
             result = "int" if classifies else "float"
             # emlearn's tables would be copied to RAM, of which there is too little.
             runs = flash <= AVR_FLASH and "EmlTreesNode" not in source
-            return Figures(flash, run_avr(compiled, rows, cc, kind, result) if runs else None, None)
+            return Figures(flash, run_avr(compiled, rows, cc, kind, result) if runs else None)
         instructions, bits = run_arm(image, rows, core == "cortex-m4f" and not classifies)
     answers = bits if classifies else bits.view(np.float32)
-    return Figures(flash, instructions, int((~np.isclose(answers, expected, 1e-5)).sum()))
+    return Figures(flash, instructions, not np.allclose(answers, expected, 1e-5))
+
+
+def shown(figure):
+    return f"{figure:,.0f}" if figure else "-"
 
 
 def cell(ours, peers, target):
     """Our figure, the best peer's, and their ratio."""
     peers = {name: figure for name, figure in peers.items() if figure}
     if not ours or not peers:
-        return f"{f'{ours:,.0f}' if ours else 'too big'} | too big | "
+        return f"{shown(ours)} | {shown(min(peers.values(), default=None))} | "
     name = min(peers, key=peers.get)
     ratio = peers[name] / ours
     missed = f" **under {target:g}x**" if target and ratio < target else ""
@@ -175,16 +179,19 @@ def compare(case):
     written = list(sources(case.estimator, model, case.inputs))
     smaller, faster = TARGETS[case.group]
     title = f"{case.name} ({sum(len(nodes.kind) for nodes in model.nodes):,})"
+    differing = set()
     for core in CORES:
         found = {name: measure(core, *source, rows, expected) for name, *source in written}
+        differing |= {name for name, figures in found.items() if figures and figures.differs}
+        assert not differing & {"size", "speed"}
         size, speed = found.pop("size"), found.pop("speed")
-        assert not size.wrong and not (speed and speed.wrong)
-        peers = {name: figures for name, figures in found.items() if figures}
+        peers = {name + " ‡" * (name in differing): f for name, f in found.items() if f}
         flash = cell(size.flash, {name: f.flash for name, f in peers.items()}, smaller)
         steps = {name: f.instructions for name, f in peers.items()}
         steps = cell(speed and speed.instructions, steps, faster.get(core))
-        other = f"{size.instructions:,.0f} | {f'{speed.flash:,}' if speed else 'too big'}"
-        print(f"| {title} | {core} | {flash} | {steps} | {other} |", flush=True)
+        agreeing = min((f.flash for name, f in peers.items() if "‡" not in name), default=None)
+        others = map(shown, [size.instructions, speed and speed.flash, agreeing])
+        print(f"| {title} | {core} | {flash} | {steps} | {' | '.join(others)} |", flush=True)
         title = ""
 
 
@@ -203,10 +210,9 @@ def export_time(quick):
 
 def counts(quick, only=""):
     print(
-        "\n### C on microcontrollers\n\n| Model (nodes) | Core | `size` bytes | Best peer | Smaller "
-        "| `speed` instructions | Best peer | Fewer | `size` instructions | `speed` bytes |\n"
-        + "|---" * 10
-        + "|"
+        "\n### C on microcontrollers\n\n| Model (nodes) | Core | `size` bytes | Best peer "
+        "| Smaller | `speed` instructions | Best peer | Fewer | `size` instructions "
+        "| `speed` bytes | Bytes of the smallest peer that agrees |\n" + "|---" * 11 + "|"
     )
     for case in cases(quick):
         if only in case.name:

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 import numpy as np
 from attrs import frozen
 
+from functree import limits
 from functree.exporters.c.inputs import Inputs, bit_patterns
 from functree.exporters.c.tables import Code, bit_of, bitmap, fast_type, table, word_bits
 
@@ -101,6 +102,7 @@ def _bitmaps(name: str, sets: list[tuple[int, ...]]) -> tuple[Code, str]:
             placed[pattern] = length
             length += pattern[-1] + 1
         starts.append(placed[pattern])
+    limits.require_at_most(length, limits.TABLE_CELLS, "bits of category sets")
     bits = np.zeros(length, np.bool_)
     for pattern, start in placed.items():
         bits[np.add(pattern, start)] = True

@@ -86,6 +86,11 @@ def read_interface(text: str, where: str) -> Interface:
     )
 
 
+def read_constants(text: str) -> dict[str, int]:
+    """The value of each feature, category and class that a header names."""
+    return {name: int(value) for name, value in re.findall(r"(?m)^ +(\w+) = (\d+),? /\*", text)}
+
+
 def header(model: Model, names: Names, api: Interface, name_size: int, body: str = "") -> str:
     """The header's text. The single-header form has the definitions as its `body`."""
     schema, upper = model.schema, api.prefix.upper()

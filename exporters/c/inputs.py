@@ -74,7 +74,8 @@ def checked_inputs(
 def _check_integers(schema: Schema, nodes: flat.Nodes, inputs: Inputs) -> None:
     low, high = inputs.limits
     missing = inputs.missing
-    if missing is not None and not (isinstance(missing, Integral) and low <= missing <= high):
+    whole = isinstance(missing, Integral) and not isinstance(missing, bool)
+    if missing is not None and not (whole and low <= missing <= high):
         raise FunctreeError(
             f"missing={missing!r} is not an {inputs.name} value: choose from {low} to {high}"
         )

@@ -7,6 +7,7 @@ only by a value that is present, so missing and unseen values need no rule of th
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -70,6 +71,7 @@ def lower(schema: Schema, nodes: flat.Nodes, codes: list[int], inputs: Inputs) -
     starts = flat.offsets(nodes.operand_count)
     answers = list(codes)
     built: list[Node] = []
+    every_code = cache(lambda count: tuple(range(count)))
 
     def compare(relation: int, key: int) -> Condition:
         # No key stands for a cut below every integer, but the opposite test at the top does.
@@ -87,7 +89,7 @@ def lower(schema: Schema, nodes: flat.Nodes, codes: list[int], inputs: Inputs) -
                 (compare(ABOVE, cuts[i - 1]), children[i]) for i in range(len(cuts), default, -1)
             ]
         if feature.kind == "category":
-            return [((AMONG, tuple(range(feature.code_count))), children[0])]
+            return [((AMONG, every_code(feature.code_count)), children[0])]
         return [((AT_MOST, greatest), children[0])]
 
     for index in reversed(range(len(kinds))):

@@ -16,19 +16,26 @@ _LONGEST_WORD = 40
 class Names:
     """The header's identifiers. Each feature has one name in `categories` for each of its codes."""
 
-    prefix: str
     features: tuple[str, ...]
     categories: tuple[tuple[str, ...], ...]
     classes: tuple[str, ...]
 
+    @property
+    def values(self) -> dict[str, int]:
+        groups = (self.features, *self.categories, self.classes)
+        return {name: index for group in groups for index, name in enumerate(group)}
 
-def names_for(schema: Schema, name: str) -> Names:
-    """Distinct identifiers for everything in a schema, in an export whose files are `name`.*."""
+
+def prefix_for(name: str) -> str:
+    """What every identifier starts with, in an export whose files are `name`.c and `name`.h."""
     if re.search(r'["\\/]|\?\?', name) or not name.isprintable():
         raise FunctreeError(f"C cannot #include a file named {name!r}: choose a plainer name")
     prefix = _word(name)
-    if not prefix[:1].isalpha():
-        prefix = f"model_{prefix}".rstrip("_")
+    return prefix if prefix[:1].isalpha() else f"model_{prefix}".rstrip("_")
+
+
+def names_for(schema: Schema, prefix: str) -> Names:
+    """Distinct identifiers for everything in a schema."""
     upper = prefix.upper()
     taken = {f"{upper}_{count}" for count in ("FEATURE_COUNT", "CLASS_COUNT", "CLASS_NAME_SIZE")}
     features = _distinct(f"{upper}_FEATURE", schema.names, taken)
@@ -40,7 +47,7 @@ def names_for(schema: Schema, name: str) -> Names:
         )
         for own, feature in zip(features, schema.features, strict=True)
     )
-    return Names(prefix, features, categories, _distinct(f"{upper}_CLASS", schema.classes, taken))
+    return Names(features, categories, _distinct(f"{upper}_CLASS", schema.classes, taken))
 
 
 def _distinct(group: str, labels: Iterable[object], taken: set[str]) -> tuple[str, ...]:

@@ -37,13 +37,14 @@ $_INLINE int @_exceeds({inputs.c_type} x, {inputs.c_type} key)
         "ABOVE_NEGATIVE": (">", f"{unsigned} < (key) && {signed} <= {top:#x}"),
     }
     macros = "".join(
-        f"#define $_{form}(x, key) ($_FPU(key) ? (x) {relation} @_threshold(key) \\\n    : {test})\n"
+        f"#define $_{form}(x, key) ($_FPU(key) ? (x) {relation} @_threshold(key) \\\n"
+        f"    : {test})\n"
         for form, (relation, test) in forms.items()
     )
     return f"""{from_bits("@_threshold", inputs)}
 /* ARM's FPU is the shorter way, where NaN is honoured and flushing to zero cannot matter. */
-#if defined(__ARM_FP) && __ARM_FP & {inputs.bits // 8} && defined(__GNUC__) && !defined(__clang__) \\
-    && !__FINITE_MATH_ONLY__
+#if defined(__ARM_FP) && __ARM_FP & {inputs.bits // 8} \\
+    && defined(__GNUC__) && !defined(__clang__) && !__FINITE_MATH_ONLY__
 #define $_FPU(key) (((key) & {top:#x}) != 0)
 #else
 #define $_FPU(key) 0

@@ -10,7 +10,7 @@ from functree.exporters.c.conditions import input_helpers
 from functree.exporters.c.header import Interface, header
 from functree.exporters.c.inputs import checked_inputs
 from functree.exporters.c.lowering import lower, size
-from functree.exporters.c.names import names_for
+from functree.exporters.c.names import names_for, prefix_for
 from functree.exporters.c.nested import comparison_helpers, nested_trees
 from functree.exporters.c.packed import packed_trees
 from functree.exporters.c.tables import FLASH, Code, fast_type
@@ -56,15 +56,15 @@ def c_files(
     """
     _require_choice("optimize", optimize, ("size", "speed"))
     schema, nodes = model.schema, flat.concatenate(model.nodes)
-    names = names_for(schema, name)
     api = Interface(
-        names.prefix,
+        prefix_for(name),
         checked_inputs(schema, nodes, inputs, missing),
         _output_type(model, nodes, outputs),
         len(schema.features),
         len(schema.classes),
         single_header,
     )
+    names = names_for(schema, api.prefix)
 
     def trees(function: str, codes: list[int], code_type: str) -> Code:
         program = lower(schema, nodes, codes, api.inputs)
@@ -107,21 +107,16 @@ def _require_choice(option: str, value: str, choices: tuple[str, ...]) -> None:
 
 
 def _output_type(model: Model, nodes: flat.Nodes, outputs: str | None) -> str:
-    """Float, unless that would merge two leaves' values or cannot hold one."""
-    if not model.schema.classes:
-        values = nodes.answer[nodes.arity == 0]
-    elif len(model.trees) == 1:
-        values = nodes.share[np.repeat(nodes.arity == 0, nodes.share_count)]
-    else:
-        values = np.ones(1)
-    values, limits = np.unique(values), np.finfo(np.float32)
-    greatest = np.abs(values).max()
-    overflows = greatest > float(limits.max) / len(model.trees)
+    """Float, unless that would merge two regression leaves' values or cannot hold one."""
     if outputs is not None:
         _require_choice("outputs", outputs, ("float", "double"))
-        if outputs == "float" and overflows:
+    if model.schema.classes:
+        return outputs or "float"
+    values, limits = np.unique(nodes.answer[nodes.arity == 0]), np.finfo(np.float32)
+    if (greatest := np.abs(values).max()) > float(limits.max) / len(model.trees):
+        if outputs == "float":
             raise FunctreeError(f"outputs='float' cannot hold {greatest:g}: use outputs='double'")
-        return outputs
-    if overflows or np.any((values != 0) & (np.abs(values) < limits.tiny)):
         return "double"
-    return "float" if np.all(np.diff(values.astype(np.float32))) else "double"
+    underflows = np.any((values != 0) & (np.abs(values) < limits.tiny))
+    merges = not np.all(np.diff(values.astype(np.float32)))
+    return outputs or ("double" if underflows or merges else "float")

@@ -17,8 +17,9 @@ from numpy.typing import NDArray
 Column: TypeAlias = NDArray[np.uint64]
 Storage: TypeAlias = Literal["packed", "own", "pooled", "bitmap"]
 
-# Roughly the bytes of code that it takes to read one more array, or one more byte of a record.
-_ARRAY_COST, _BYTE_COST = 10, 3
+# Roughly the bytes of code that it takes to read one more array, to read one more byte of a record,
+# and to join that byte to a field's others.
+_ARRAY_COST, _BYTE_COST, _JOIN_COST = 10, 3, 12
 
 FLASH = """\
 #ifdef __AVR__
@@ -180,7 +181,7 @@ def _cheapest(columns: list[_Narrowed]) -> tuple[Storage, ...]:
             return [("packed", 1, 0), ("bitmap", 0, rows // 8 + 2 * _ARRAY_COST)]
         word, distinct = word_bits(column.width) // 8, len(column.pool)
         return [
-            ("packed", column.width, (column.width - 1) // 8 * _BYTE_COST),
+            ("packed", column.width, (column.width - 1) // 8 * _JOIN_COST),
             ("own", 0, rows * word + _ARRAY_COST),
             ("pooled", (distinct - 1).bit_length(), distinct * word + _ARRAY_COST + _BYTE_COST),
         ]
@@ -221,7 +222,7 @@ def _records(name: str, row: str, fields: dict[str, Column]) -> Table:
             else:
                 records[:, byte] |= (fields[key] >> np.uint64(place)).astype(np.uint8)
                 parts.append(f"({kind}){own}{byte} << {place}" if place else f"{own}{byte}")
-        reads[key] = f"({' | '.join(parts)})" if len(parts) > 1 else parts[0]
+        reads[key] = f"({kind})({' | '.join(parts)})" if len(parts) > 1 else parts[0]
         if end % 8 and end < total:
             reads[key] = f"({reads[key]} & {(1 << widths[key]) - 1:#x}u)"
     loads = [f"uint8_t {own}{i} = $_READ8({own}[{i}]);" for i in range(records.shape[1])]

@@ -18,9 +18,13 @@ _ELF_NO_BITS, _ELF_ALLOCATED = 8, 2
 
 def exported_interface(path: Path) -> Interface:
     """The interface of the export at `path`, which is its `.c` or its header."""
+    return read_interface(header_text(path), str(path.with_suffix(".h")))
+
+
+def header_text(path: Path) -> str:
     header = path.with_suffix(".h")
     try:
-        return read_interface(header.read_text("utf-8", "replace"), str(header))
+        return header.read_text("utf-8", "replace")
     except OSError as error:
         raise FunctreeError(f"cannot read {header}: {error.strerror}") from error
 

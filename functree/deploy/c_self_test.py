@@ -53,7 +53,8 @@ long @_self_test(void)
     {api.inputs.c_type} x[$_FEATURE_COUNT];
     uint32_t change = 0;
     for (uint32_t row = 0; row < {count}u; row++) {{{rows.load(2)}
-        for ({steps} left = ({steps}){rows.read["changes"]}; left; left--, change++) {{{changes.load(3)}
+        {steps} left = ({steps}){rows.read["changes"]};
+        for (; left; left--, change++) {{{changes.load(3)}
             union {{ {word} bits; {api.inputs.c_type} value; }} cell;
             cell.bits = ({word}){changes.read["bits"]};
             x[{changes.read["feature"]}] = cell.value;
@@ -104,4 +105,6 @@ def _check(api: Interface, read: Mapping[str, str]) -> str:
             digest = digest * {_MULTIPLIER}u + share.bits;
         }}
         if (digest != ({word}){read["digest"]}) return (long)row + 1;
+#else
+        (void){read["digest"]};
 #endif"""

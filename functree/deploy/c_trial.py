@@ -8,14 +8,15 @@ from attrs import frozen
 from numpy.typing import NDArray
 
 from functree import flat
-from functree.deploy.c_compiler import exported_interface
+from functree.deploy.c_compiler import exported_interface, header_text
 from functree.errors import FunctreeError
-from functree.exporters.c.header import Interface
+from functree.exporters.c.header import Interface, read_constants
 from functree.exporters.c.inputs import Inputs, cuts_of, last_at_most
+from functree.exporters.c.names import names_for
 from functree.flat import Floats
 from functree.model import Model, trusted_model
 from functree.predict.batch import answers, probabilities
-from functree.schema import Precision
+from functree.schema import Precision, Schema
 
 # A float forest rounds each leaf, its compensated sum and the quotient.
 _FOREST_ERROR = 2 * float(np.finfo(np.float32).eps)
@@ -41,11 +42,7 @@ class Trial:
 def trial(model: Model, path: Path, matrix: NDArray[Any]) -> Trial:
     """What to give the export at `path` in place of an input matrix, and what it must answer."""
     api, schema = exported_interface(path), model.schema
-    if (api.features, api.classes) != (len(schema.features), len(schema.classes)):
-        raise FunctreeError(
-            f"{path} has {api.features} features and {api.classes} classes, but the model has "
-            f"{len(schema.features)} and {len(schema.classes)}: it is another model's export"
-        )
+    _require_same_schema(schema, api, path)
     with np.errstate(over="ignore"):
         rows, meant = _c_rows(model, api.inputs, matrix.astype(schema.precision).astype(np.float64))
         expected = answers(model, meant)
@@ -57,6 +54,20 @@ def trial(model: Model, path: Path, matrix: NDArray[Any]) -> Trial:
             slack = _FOREST_ERROR * answers(_magnitudes(model), meant) + 2.0**-149
         least, greatest = ((expected + s).astype(api.output_dtype) for s in (-slack, slack))
     return Trial(api, rows, meant, expected, least, greatest, None)
+
+
+def _require_same_schema(schema: Schema, api: Interface, path: Path) -> None:
+    if (api.features, api.classes) != (len(schema.features), len(schema.classes)):
+        raise FunctreeError(
+            f"{path} has {api.features} features and {api.classes} classes, but the model has "
+            f"{len(schema.features)} and {len(schema.classes)}: it is another model's export"
+        )
+    declared = read_constants(header_text(path))
+    for name, value in names_for(schema, api.prefix).values.items():
+        if declared.get(name) != value:
+            raise FunctreeError(
+                f"the header of {path} lacks {name} = {value}: it is edited, or another model's"
+            )
 
 
 def _magnitudes(model: Model) -> Model:

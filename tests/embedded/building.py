@@ -69,7 +69,7 @@ def run_here(main, cc):
     return run("env", main.with_suffix(""))
 
 
-def run_on(core, main, flags="-Os"):
+def run_on(core, main, flags):
     cc, link, emulator = CORES[core]
     sections = "-ffunction-sections -fdata-sections"
     compiled, image = main.with_suffix(".o"), main.with_suffix(".elf")

@@ -11,6 +11,7 @@ import functree as ft
 from functree.data.inputs import input_matrix
 from functree.deploy.c_runner import run_c
 from functree.exporters.c.inputs import TYPES
+from functree.exporters.c.source import c_files
 from functree.testing import models, rows
 from tests.analysis.by_hand import chain, classifier, regressor, split
 from tests.embedded.building import CORES, passed, run_here, run_on, self_tested
@@ -77,13 +78,16 @@ def test_clean_and_right_under(cc, assortment):
 
 @pytest.mark.toolchain
 @pytest.mark.parametrize("optimize", MODES)
-@pytest.mark.parametrize("core", CORES)
-def test_witnesses_on_emulated_cores(core, optimize, tmp_path):
+@pytest.mark.parametrize(
+    ("core", "flags"), [*((core, "-Os") for core in CORES), ("cortex-m4f", "-O1 -ffast-math")]
+)
+def test_witnesses_on_emulated_cores(core, flags, optimize, tmp_path):
     numbers = random_model(7, leaves=40, features=FEATURES[:2])
     exports = [(model, {}) for model in [numbers, *every_shape(12)]]
     exports += [(numbers, {"inputs": "int8", "missing": -128}), (samples.classifier(), {})]
+    exports.append((random_model(1, leaves=4), {"outputs": "double"}))
     main = self_tested(tmp_path, [(m, options | {"optimize": optimize}) for m, options in exports])
-    assert passed(run_on(core, main))
+    assert passed(run_on(core, main, flags))
 
 
 @pytest.mark.parametrize("optimize", MODES)
@@ -137,7 +141,12 @@ def test_a_chain_4999_deep(optimize, tmp_path):
     ft.export(model, tmp_path / "m.c", optimize=optimize)
     run = run_c(model, tmp_path / "m.c", np.arange(5000.0)[:, None])
     assert run.answers.tolist() == [0, 1] * 2500
-    assert " " * 12 + "if ($" not in (tmp_path / "m.c").read_text().replace("M_", "$")
+
+
+@pytest.mark.parametrize("deep_side", [0, 1])
+def test_ifs_do_not_nest_with_the_depth(deep_side):
+    source = c_files(samples.chain(300, deep_side=deep_side), "m", optimize="speed").files[".c"]
+    assert source.count("\n    if (M_") + source.count("\n    if (!M_") == 300
 
 
 def test_a_forest_beyond_16_bit_indices(tmp_path):

@@ -69,6 +69,8 @@ def test_what_stops_a_run_is_named(tmp_path):
         run_c(model, path, rows, "no-such-cc")
     with pytest.raises(ft.FunctreeError, match="another model's export"):
         run_c(classifier(TREE, "x", "z"), path, np.zeros((1, 2)))
+    with pytest.raises(ft.FunctreeError, match="lacks M_CLASS_NEVER = 0"):
+        run_c(classifier(TREE, classes=("never", "perhaps", "yes")), path, rows)
     tamper(path, "return 2;", "return two;")
     with pytest.raises(ft.FunctreeError, match="two"):
         run_c(model, path, rows)
