@@ -13,10 +13,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from functree.data.columns import Coded, Dates, Numbers, Typed, values_column
+from functree.data.columns import Coded, Column, Dates, Numbers, values_column
 
 
-def arrow_column(name: str, array: Any) -> Typed:
+def arrow_column(name: str, array: Any) -> Column:
     """An Arrow array or chunked array as a column."""
     kind = array.type
     if kind in (pa.large_string(), pa.string(), pa.bool_()):

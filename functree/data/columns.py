@@ -103,7 +103,7 @@ Typed: TypeAlias = Numbers | Dates | Coded
 
 
 class Written(ABC):
-    """A column as a file spells it. What it means can depend on the model that reads it."""
+    """Cells as they were written, usually in a file. What they mean can depend on the model."""
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -170,7 +170,7 @@ def plain(value: Any) -> Any:
     return None if absent else value
 
 
-def array_column(name: str, values: NDArray[Any]) -> Typed:
+def array_column(name: str, values: NDArray[Any]) -> Column:
     """A one-dimensional array as a column."""
     if type(values) is not np.ndarray and hasattr(values, "mask"):
         return values_column(name, values.tolist())
@@ -187,7 +187,7 @@ def array_column(name: str, values: NDArray[Any]) -> Typed:
             return values_column(name, values.tolist())
 
 
-def values_column(name: str, values: Sequence[Any]) -> Typed:
+def values_column(name: str, values: Sequence[Any]) -> Column:
     """Python values as a column. Work beyond hashing is done once for each distinct value."""
     if set(map(type, values)) <= {float, type(None)}:
         return Numbers(np.array(values, np.float64))
@@ -197,35 +197,55 @@ def values_column(name: str, values: Sequence[Any]) -> Typed:
         raise FunctreeError(f"column {name!r} must hold single values ({error})") from None
     codes = np.fromiter(map(index.__getitem__, values), np.intp, len(values))
     levels = list(map(plain, index))
-    match _common_kind(name, levels, codes):
-        case "number":
-            return _numbers(name, levels).take(codes)
-        case "date":
-            return Dates(np.array(list(map(moment, levels)), "datetime64[us]")[codes])
-        case _:
-            return Coded(levels, codes)
+    kinds = _kinds(levels)
+    if kinds.keys() <= {"number", "boolean"} and kinds.keys() != {"boolean"}:
+        return _numbers(name, levels).take(codes)
+    if kinds.keys() == {"date"}:
+        return Dates(np.array(list(map(moment, levels)), "datetime64[us]")[codes])
+    cells = Coded(levels, codes)
+    return cells if len(kinds) == 1 and None not in kinds else _Mixed(name, cells)
 
 
-def _kind(value: object) -> str | None:
-    kinds = ((str, "text"), (bool, "boolean"), (Number, "number"), (dt.date, "date"))
-    return next((kind for base, kind in kinds if isinstance(value, base)), None)
+def _kinds(levels: Sequence[Any]) -> dict[str | None, int]:
+    """Each kind of value present, None for any that is no use, and the index of an example."""
+    bases = {str: "text", bool: "boolean", complex: None, Number: "number", dt.date: "date"}
+    types = {type(x): index for index, x in reversed(list(enumerate(levels))) if x is not None}
+    return {
+        next((kind for base, kind in bases.items() if issubclass(found, base)), None): index
+        for found, index in types.items()
+    }
 
 
-def _common_kind(name: str, levels: list[Any], codes: NDArray[np.intp]) -> str | None:
-    def cell(code: int) -> str:
-        return f"{levels[code]!r} in row {np.argmax(codes == code)}"
+@frozen(eq=False)
+class _Mixed(Written):
+    """Values of several kinds. A model can read them one by one, but they make no feature."""
 
-    types = {type(x): code for code, x in reversed(list(enumerate(levels))) if x is not None}
-    kinds = {_kind(levels[code]): code for code in types.values()}
-    if None in kinds or complex in types:
-        odd = cell(kinds[None] if None in kinds else types[complex])
-        raise FunctreeError(f"column {name!r} has {odd}, which is not a number, text or a date")
-    if len(kinds) > 1 and kinds.keys() != {"number", "boolean"}:
-        mixed = " and ".join(f"{kind} ({cell(code)})" for kind, code in kinds.items())
+    name: str
+    cells: Coded
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def read_as(self, feature: Feature) -> Typed:
+        return self.cells
+
+    def typed(self) -> Typed:
+        return self.coded()
+
+    def coded(self) -> Coded:
+        levels, codes = self.cells.levels, self.cells.codes
+        found = {
+            k: f"{levels[i]!r:.60} in row {np.argmax(codes == i)}"
+            for k, i in _kinds(levels).items()
+        }
+        if None in found:
+            raise FunctreeError(
+                f"column {self.name!r} has {found[None]}, which is not a number, text or a date"
+            )
+        mixed = " and ".join(f"{kind} ({cell})" for kind, cell in found.items())
         raise FunctreeError(
-            f"column {name!r} mixes {mixed}: give it one type, and None for missing"
+            f"column {self.name!r} mixes {mixed}: give it one type, and None for missing"
         )
-    return next(iter(kinds)) if len(kinds) == 1 else "number"
 
 
 def _numbers(name: str, levels: list[Any]) -> Numbers:

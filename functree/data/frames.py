@@ -13,7 +13,6 @@ from functree.data.columns import (
     Column,
     Dates,
     Numbers,
-    Typed,
     array_column,
     plain,
     values_column,
@@ -62,13 +61,13 @@ def _vector(name: str, values: NDArray[Any]) -> NDArray[Any]:
     return values.reshape(-1)
 
 
-def _arrow_column(name: str, array: Any) -> Typed:
+def _arrow_column(name: str, array: Any) -> Column:
     from functree.data.arrow import arrow_column
 
     return arrow_column(name, array)
 
 
-def _pandas_column(name: str, series: Any) -> Typed:
+def _pandas_column(name: str, series: Any) -> Column:
     if isinstance(series.dtype, np.dtype):
         return array_column(name, series.to_numpy())
     values = series.array

@@ -56,6 +56,7 @@ def test_every_way_of_being_missing(gap):
 def test_every_way_of_giving_a_date(when):
     assert input_row(SCHEMA, [0, "red", when])[2] == 2
     assert input_matrix(SCHEMA, [[0, "red", when]])[0, 2] == 2
+    assert input_matrix(SCHEMA, [[0, "red", when], [0, "red", 2.5]])[:, 2].tolist() == [2, 2.5]
 
 
 def test_unseen_categories_are_missing_and_counted_in_one_notice():
@@ -71,6 +72,7 @@ def test_unseen_categories_are_missing_and_counted_in_one_notice():
         (input_matrix, {"p": [1], "Q": [2]}, "needs a column 'q'.*is it 'Q'"),
         (input_matrix, np.zeros((1, 3)), "X has 3 columns, but the model has 2 features"),
         (input_matrix, [[1, "3"], [2, "big"]], "row 1: column 'q' needs a number, but has 'big'"),
+        (input_matrix, [[1, 3], [2, "big"]], "row 1: column 'q' needs a number"),
         (input_matrix, [1, 2], r"one row as \[row\]"),
         (input_row, {"p": 1}, "needs a column 'q'"),
         (input_row, [1], "the row has 1 values"),

@@ -12,7 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from functree.data.arrow import arrow_column
-from functree.data.columns import Typed
+from functree.data.columns import Typed, typed
 from functree.data.dates import moment
 
 _MONTHS = "january february march april may june july august september october november december"
@@ -81,7 +81,7 @@ def iso_dates(cells: Any) -> Typed | None:
         for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
             try:
                 cells.slice(0, 64).cast(kind)  # A cast that fails in every row is slow.
-                return arrow_column("", cells.cast(kind))
+                return typed(arrow_column("", cells.cast(kind)))
             except pa.ArrowInvalid:
                 continue
     return None
