@@ -169,7 +169,8 @@ def _read_schema(value: object) -> Schema:
     for index, feature in enumerate(_list(fields["features"], "features", limits.FEATURES)):
         with located(f"feature {index}"):
             features.append(_read_feature(feature))
-    return Schema(**fields | {"features": features, "classes": classes})
+    fields.update(features=features, classes=classes)
+    return Schema(**fields)
 
 
 def _read_feature(value: Any) -> Feature:

@@ -139,4 +139,5 @@ def _put(tree: Branches, node: int, row: Row) -> None:
 
 
 def _extended(tree: Branches, rows: list[Row]) -> Branches:
-    return Branches(*map(np.append, tree, zip(*rows, strict=True))) if rows else tree
+    columns: Any = map(np.append, tree, zip(*rows, strict=True))
+    return Branches(*columns) if rows else tree

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
-from google.protobuf.message import EncodeError
+from google.protobuf.message import EncodeError  # type: ignore[import-untyped]
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
@@ -71,7 +71,7 @@ class Graph:
 
     def output(self, value: str, name: str, dtype: Any, shape: list[Any]) -> None:
         name = unused_name(name, self.columns)
-        for node in self.proto.node[-4:]:
+        for node in self.proto.node:
             node.output[:] = [name if output == value else output for output in node.output]
         self.proto.output.append(_described(name, dtype, shape))
 
@@ -134,7 +134,7 @@ def _regressor(graph: Graph, matrix: str, trees: dict[str, Any], leaves: Weights
 def _codes(graph: Graph, feature: Feature, port: Port, precision: str) -> Any:
     """A column of categories as their codes, and NaN for anything else."""
     if port.dtype == "object":
-        known = feature.codes or {"": np.nan}
+        known: dict[Any, Any] = feature.codes or {"": np.nan}
         codes = graph.apply(
             "LabelEncoder",
             port.name,
@@ -165,10 +165,11 @@ def _regress(graph: Graph, model: Model, matrix: str, trees: dict[str, Any]) -> 
     tree = flat.owners(np.array([len(at) for at in places]))
     leaves = Weights(tree, np.concatenate(places), tree, indices.astype(float))
     found = graph.cast(_regressor(graph, matrix, trees, leaves), "int32")
-    values = graph.apply("Gather", graph.constant(bits.view(np.float64), np.float64), found)
-    if len(places) == 1:
-        value = graph.apply("Reshape", values, graph.constant([-1], np.int64))
-    else:
+    found = graph.apply("Reshape", found, graph.constant([-1], np.int64))
+    # Gather would do, but costs more for each element.
+    value = graph.apply("GatherElements", graph.constant(bits.view(np.float64), np.float64), found)
+    if len(places) > 1:
+        values = graph.apply("Reshape", value, graph.constant([-1, len(places)], np.int64))
         # Unlike ReduceSum, CumSum adds in order.
         sums = graph.apply("CumSum", values, graph.constant(1, np.int64))
         total = graph.apply("Gather", sums, graph.constant(len(places) - 1, np.int64), axis=1)
@@ -219,7 +220,7 @@ def _class_weights(model: Model) -> Weights:
     return Weights(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _decisive(nodes: flat.Nodes, owner: NDArray[np.int64]) -> NDArray[np.float32]:
+def _decisive(nodes: flat.Nodes, owner: NDArray[np.int64]) -> Any:
     """Proportions in float32, lowered by a hair where they would beat the node's own label."""
     shares, label = nodes.share.astype(np.float32), nodes.answer[owner]
     own = shares[nodes.share_class == label][owner]

@@ -92,7 +92,7 @@ def _leaf_answers(model: Model, nodes: flat.Nodes) -> Iterator[Any]:
     """For each leaf: its value; or its label and proportions; or, in a forest, its votes."""
     leaves = flat.select(nodes, is_leaf := nodes.arity == 0, ~is_leaf)
     if not (classes := model.schema.classes):
-        return iter(leaves.answer.tolist())
+        return map(float, leaves.answer)
     forest = len(model.trees) > 1
     amounts = flat.vote_shares(leaves, model.resolution) if forest else leaves.share
     pairs = zip([classes[i] for i in leaves.share_class], amounts.tolist(), strict=True)

@@ -148,6 +148,7 @@ def _check_feature(feature: Feature) -> None:
     require(len(set(map(type, firsts))) < 2, "categories, pooled or not,", "of one type", firsts)
     require("" not in firsts, "a category", "a value (the empty string is missing)", "")
     if feature.pooled:
+        require(feature.categories, "the categories beside pooled ones", "1 or more", 0)
         _check_distinct(known, "category")
 
 
@@ -230,7 +231,7 @@ def _check_lengths(nodes: flat.Nodes) -> None:
     for counts in (nodes.share_count, nodes.operand_count):
         _each(counts >= 0, counts, "a count of {} is negative")
         lengths += [int(counts.sum(dtype=np.int64))] * 2
-    for name, column, length in zip(nodes._fields, nodes, lengths, strict=True):
+    for (name, column), length in zip(nodes._asdict().items(), lengths, strict=True):
         require(len(column) == length, f"the length of {name}", str(length), len(column))
 
 
@@ -246,7 +247,7 @@ def _check_shape(nodes: flat.Nodes) -> None:
         raise FunctreeError(f"the tree ends after {len(kind)} nodes with {owed[-1]} still to come")
 
 
-def _exact(values: NDArray[np.float64], precision: str) -> NDArray[np.bool_]:
+def _exact(values: NDArray[np.float64], precision: str) -> Any:
     with np.errstate(all="ignore"):
         return np.equal(values.astype(precision), values)
 

@@ -77,6 +77,7 @@ def test_a_regression_leaf_holds_a_finite_number(answer, message):
         (Schema([Feature("x", "date", unit="D")]), "epoch must be a date"),
         (Schema([Feature("x", "category", [1, "a"])]), "all str, all bool, all int or all float"),
         (Schema([Feature("x", "category", [1], pooled=["a"])]), "of one type"),
+        (Schema([Feature("x", "category", pooled=["a"])]), "beside pooled ones must be 1 or more"),
         (Schema([Feature("x", "category", [math.nan])]), "must be numbers, not nan"),
         (Schema([Feature("x", "category", [2**64])]), "64-bit integers"),
         (Schema(X, "y", np.arange(2)), "all str, all bool"),

@@ -1,8 +1,8 @@
 """Fuzzes a loader with atheris: a file is refused with a FunctreeError, or is a sound model.
 
 pip install atheris
-mkdir corpus
-python tests/fuzz/fuzz_load.py json corpus tests/exports/golden -max_total_time=600 -rss_limit_mb=4096
+cp -r tests/exports/golden corpus
+python tests/fuzz/fuzz_load.py json corpus -max_total_time=600 -rss_limit_mb=4096
 
 Under atheris the process grows to 2 or 3 GB in that time, past libFuzzer's default limit.
 """
