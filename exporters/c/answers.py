@@ -136,9 +136,10 @@ $_INLINE int @_count(const {api.inputs.c_type} *x, {votes} *votes, {votes} enoug
 {api.predict_proba}
 {{
     {votes} votes[$_CLASS_COUNT];
-    volatile {api.outputs} total = {total}; /* -ffast-math would multiply by the reciprocal */
+    /* Volatile keeps -ffast-math from replacing the division with an estimate. */
+    volatile {api.outputs} total = {total}, *to = probabilities;
     @_count(x, votes, {total}u);
-    for (int i = 0; i < $_CLASS_COUNT; i++) probabilities[i] = ({api.outputs})votes[i] / total;
+    for (int i = 0; i < $_CLASS_COUNT; i++) to[i] = ({api.outputs})votes[i] / total;
 }}
 """
     return code + predict, Code(predict_proba)

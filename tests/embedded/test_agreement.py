@@ -64,7 +64,7 @@ def assortment(tmp_path_factory):
 @pytest.mark.parametrize(
     "cc",
     [
-        "cc -std=c99 -O2 -ffast-math",
+        "cc -std=c99 -O3 -ffast-math",
         pytest.param("g++ -x c++ -std=c++11", marks=pytest.mark.toolchain),
         pytest.param(
             "gcc -std=c99 -fsanitize=address,undefined -fno-sanitize-recover=all",
