@@ -1,0 +1,81 @@
+"""`ft.fit` with CART beside scikit-learn's tree, on one thread, input checks included."""
+
+from statistics import geometric_mean
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import load_iris, load_wine
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+import functree as ft
+from benchmarks import tables
+from benchmarks.timing import best_time, heading, report
+
+
+def compare(name, X, y, target, budget, weights=None, task="classification", **options):
+    estimator = DecisionTreeClassifier if task == "classification" else DecisionTreeRegressor
+    learner = ft.CART(**options)
+    ours, model = best_time(
+        lambda: ft.fit(X, y, learner, task=task, weights=weights, threads=1), budget
+    )
+    theirs, peer = best_time(
+        lambda: estimator(random_state=0, **options).fit(tables.one_hot(X), y, weights), budget
+    )
+    # Ties part the two trees, so they must agree in fit, and in size where the tests are alike.
+    found, expected = ft.evaluate(model, X, y), peer.score(tables.one_hot(X), y)
+    assert (found.accuracy if task == "classification" else found.r2) >= expected - 0.002, name
+    assert model.schema.has_categories or abs(model.leaf_count / peer.get_n_leaves() - 1) < 0.1, (
+        name
+    )
+    return report(name, ours, {"scikit-learn": theirs}, target)
+
+
+def run(quick):
+    budget, shrink = (0.1, 5) if quick else (1.0, 1)
+    ft.fit(*load_iris(return_X_y=True), ft.CART())
+    heading("CART fit: large continuous tables, and tiny ones")
+    for rows, columns in ((100_000, 10),) if quick else ((200_000, 28), (100_000, 10)):
+        X, y = tables.continuous(rows, columns)
+        compare(f"{rows:,} x {columns}, full tree", X, y, 15, budget)
+        compare(f"{rows:,} x {columns}, depth 10", X, y, 20, budget, max_depth=10)
+    if not quick:
+        X, y = tables.continuous(100_000, 20, classes=0)
+        compare("100,000 x 20, regression, full tree", X, y, 15, budget, task="regression")
+        compare(
+            "100,000 x 20, regression, depth 10", X, y, 20, budget, task="regression", max_depth=10
+        )
+    compare("iris", *load_iris(return_X_y=True), 2, budget)
+    compare("wine", *load_wine(return_X_y=True), 2, budget)
+
+    heading("CART fit: other shapes, full trees")
+    ratios = [compare(name, X, y, 4, budget, **options) for name, X, y, options in shapes(shrink)]
+    print(f"| geometric mean | | | {geometric_mean(ratios):.1f}x | 10x |")
+
+
+def shapes(shrink):
+    rows = 20_000 // shrink
+    X, y = tables.continuous(rows, 20)
+    size = f"{rows:,} x 20"
+    yield f"{size}, float32", X, y, {}
+    yield f"{size}, float64, column-major", np.asfortranarray(X, np.float64) * 1.1, y, {}
+    yield f"{size}, pandas", pd.DataFrame(X * np.float64(1.1)).add_prefix("c"), y, {}
+    yield f"{size}, weights", X, y, {"weights": np.random.default_rng(0).uniform(0.5, 2, rows)}
+    yield f"{size}, entropy", X, y, {"criterion": "entropy"}
+    yield f"{size}, random labels", X, np.random.default_rng(0).permutation(y), {}
+    yield f"{size}, 26 classes", *tables.continuous(rows, 20, 26), {}
+    yield f"{size}, regression", *tables.continuous(rows, 20, 0), {"task": "regression"}
+    yield f"{size}, 20% missing", *tables.with_missing(rows, 20), {}
+    yield f"{size}, 10 values a column", *tables.few_valued(rows, 20), {}
+    words, labels = tables.text(rows, 20)
+    yield f"{size}, text (peer: one-hot and fit)", words, labels, {}
+    yield f"{size}, already one-hot", tables.one_hot(words), labels, {}
+    yield "2,000 x 4", *tables.continuous(2000, 4), {}
+    yield f"2,000 x {2000 // shrink:,}", *tables.continuous(2000, 2000 // shrink), {}
+    yield f"{rows * 5 // 2:,} x 4", *tables.continuous(rows * 5 // 2, 4), {}
+    real = tables.real("letter", "mushroom", "adult", "hypothyroid", "abalone")
+    for name, (X, y) in real.items():
+        yield f"{name}, frame", X, y, {"task": "regression"} if name == "abalone" else {}
+    if real:
+        yield "letter, arrays", *tables.as_arrays(*real["letter"]), {}
+        X, y = real["mushroom"]
+        yield "mushroom, already one-hot", *tables.as_arrays(tables.one_hot(X), y), {}

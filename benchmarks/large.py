@@ -1,0 +1,68 @@
+"""One exact tree of depth 10 on a million rows, beside libraries that bin."""
+
+import tracemalloc
+
+import lightgbm
+import numpy as np
+import xgboost
+import ydf
+
+import functree as ft
+from benchmarks import tables
+from benchmarks.timing import best_time, heading, report
+
+DEPTH = 10
+
+
+def lightgbm_tree(X, y, threads):
+    options = {"objective": "l2", "max_depth": DEPTH, "num_leaves": 2**DEPTH, "min_data_in_leaf": 1}
+    options |= {"learning_rate": 1, "num_threads": threads, "verbose": -1}
+    return lightgbm.train(options, lightgbm.Dataset(X, y), 1).predict
+
+
+def xgboost_tree(X, y, threads):
+    options = {"max_depth": DEPTH, "eta": 1, "lambda": 0, "tree_method": "hist", "nthread": threads}
+    return xgboost.train(options, xgboost.QuantileDMatrix(X, y, nthread=threads), 1).inplace_predict
+
+
+def ydf_tree(X, y, threads):
+    # YDF counts the root as a level.
+    options = {
+        "max_depth": DEPTH + 1,
+        "min_examples": 1,
+        "validation_ratio": 0.0,
+        "num_threads": threads,
+    }
+    model = ydf.CartLearner(label="y", **options).train({"x": X, "y": y}, verbose=0)
+    return lambda rows: model.predict({"x": rows})
+
+
+def run(quick):
+    rows, budget = (150_000, 0.1) if quick else (1_000_000, 4)
+    X, y = tables.continuous(rows, 28)
+    learner, seconds = ft.CART(max_depth=DEPTH), {}
+    heading(f"Exact fit, {rows:,} x 28, depth {DEPTH}")
+    for threads in (1, 2):
+        seconds[threads], model = best_time(
+            lambda n=threads: ft.fit(X, y, learner, threads=n), budget
+        )
+        accuracy = ft.evaluate(model, X, y).accuracy
+        for peers, target in (
+            ({"LightGBM": lightgbm_tree, "XGBoost": xgboost_tree}, 2),
+            ({"YDF": ydf_tree}, 10),
+        ):
+            times = {}
+            for name, train in peers.items():
+                times[name], predict = best_time(lambda f=train, n=threads: f(X, y, n), budget)
+                assert abs(np.mean((predict(X) > 0.5) == y) - accuracy) < 0.01, name
+            report(f"{threads} thread{'s' * (threads > 1)}", seconds[threads], times, target)
+    report("2 threads against 1", seconds[2], {"1 thread": seconds[1]}, 1.6)
+    for threads in (1, 2):
+        tracemalloc.start()
+        ft.fit(X, y, learner, threads=threads)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        verdict = "at most 2x" + " **missed**" * (peak > 2 * X.nbytes)
+        print(
+            f"| peak extra memory, threads={threads} | {peak / 1e6:.0f} MB | input {X.nbytes / 1e6:.0f} MB | {peak / X.nbytes:.2f}x | {verdict} |"
+        )
