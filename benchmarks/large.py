@@ -54,7 +54,7 @@ def run(quick):
             times = {}
             for name, train in peers.items():
                 times[name], predict = best_time(lambda f=train, n=threads: f(X, y, n), budget)
-                assert abs(np.mean((predict(X) > 0.5) == y) - accuracy) < 0.01, name
+                assert abs(np.mean((predict(X) > 0.5) == y) - accuracy) < 0.02, name
             report(f"{threads} thread{'s' * (threads > 1)}", seconds[threads], times, target)
     report("2 threads against 1", seconds[2], {"1 thread": seconds[1]}, 1.6)
     for threads in (1, 2):

@@ -69,7 +69,10 @@ def compare(name, estimator, X, budget, folder):
         times = {}
         for peer, predict in peers.items():
             times[peer], found = best_time(lambda predict=predict: predict(X), budget)
-            assert np.mean(found == expected) > 0.98, (name, peer)  # they break ties differently
+            assert np.mean(found == expected) > (0.8 if peer == "YDF" else 0.995), (
+                name,
+                peer,
+            )  # YDF counts whole trees as votes
         report(f"{name}, {len(X):,} rows, threads={threads}", ours, times, 2)
 
 

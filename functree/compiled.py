@@ -7,7 +7,7 @@ import inspect
 import re
 import sys
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, wraps
 from itertools import product
 from pathlib import Path
@@ -15,10 +15,13 @@ from typing import Annotated, Any, TypeAlias, TypeVar, cast, get_type_hints
 
 import numba
 import numpy as np
-from llvmlite import ir
-from numba.core import cgutils, event
-from numba.extending import intrinsic
+from llvmlite import binding, ir
+from numba.core import cgutils, codegen, compiler, event
+from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
+
+from functree.threads import stop_if_abandoned
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -51,16 +54,42 @@ as_float32: Callable[[Any], Any] = cast(Any, np.float32)
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
-def inner(function: Function) -> Function:
+class _ForLinking(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """Code that is optimised only as part of a kernel.
+
+    Left alone, numba optimises each function and makes machine code of it once for every caller
+    above it, which triples the wait after installing.
+    """
+
+    _finalized: bool
+
+    def _optimize_final_module(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()  # which keeps a copy
+        self._finalized = False
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"
+
+
+class _InnerCompiler(compiler.Compiler):  # type: ignore[misc]
+    def define_pipelines(self) -> Any:
+        self.state.library = _ForLinking(
+            self.state.targetctx.codegen(), self.state.func_id.func_qualname
+        )
+        return super().define_pipelines()
+
+
+def inner(function: Function, **options: bool) -> Function:
     """A function that only kernels call."""
-    return cast(Function, numba.njit(function, no_cpython_wrapper=True, **_OPTIONS))
+    return cast(
+        Function, register_jitable(pipeline_class=_InnerCompiler, **_OPTIONS, **options)(function)
+    )
 
 
 def inlined(function: Function) -> Function:
     """An inner function that is part of its callers' hot loops."""
-    return cast(
-        Function, numba.njit(function, no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
-    )
+    return inner(function, forceinline=True)
 
 
 def kernel(function: Function) -> Function:
@@ -75,13 +104,29 @@ def kernel(function: Function) -> Function:
             dispatcher.enable_caching()
         hints = get_type_hints(function, include_extras=True)
         choices = [_numba_types(hints[name]) for name in inspect.signature(function).parameters]
-        with event.install_listener("numba:compile", _Announcer()):
+        with event.install_listener("numba:compile", _Announcer()), _without_new_branches():
             for signature in product(*choices):
                 dispatcher.compile(signature)
         dispatcher.disable_compile()
         return dispatcher
 
-    return cast(Function, wraps(function)(lambda *arguments: compiled()(*arguments)))
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        stop_if_abandoned()
+        return compiled()(*arguments)
+
+    return cast(Function, call)
+
+
+@contextlib.contextmanager
+def _without_new_branches() -> Iterator[None]:
+    """Stop LLVM from turning `min` and `max` into branches, which data makes unpredictable."""
+    with global_compiler_lock:
+        binding.set_option("", "-x86-cmov-converter=false")
+        try:
+            yield
+        finally:
+            binding.set_option("", "-x86-cmov-converter=true")
 
 
 def _numba_types(hint: Any) -> tuple[Any, ...]:

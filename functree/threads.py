@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -30,18 +31,61 @@ def thread_count(threads: int | None) -> int:
     return int(threads)
 
 
+class _Abandoned(BaseException):
+    """Ends a worker whose result nobody is waiting for."""
+
+
+class _Worker(threading.local):
+    signals: tuple[threading.Event, ...] = ()  # those of its own pool and of every pool above
+
+
+_worker = _Worker()
+
+
+def stop_if_abandoned() -> None:
+    """Called before each kernel: only the main thread hears Ctrl-C, and it tells the others."""
+    for signal in _worker.signals:
+        if signal.is_set():
+            raise _Abandoned
+
+
 @contextmanager
 def thread_pool(threads: int) -> Iterator[ThreadPoolExecutor]:
-    """A pool that lives for one job, so `fork` is safe, and that drops queued work on Ctrl-C."""
-    pool = ThreadPoolExecutor(threads)
+    """A pool that lives for one job, so that `fork` is safe, and that stops when the job does."""
+    signals = (*_worker.signals, threading.Event())
+    pool = ThreadPoolExecutor(threads, initializer=lambda: setattr(_worker, "signals", signals))
     try:
         yield pool
     finally:
+        signals[-1].set()
         pool.shutdown(cancel_futures=True)
 
 
+def thread_results(
+    work: Callable[[Item], Result], items: Sequence[Item], threads: int
+) -> Iterator[Result]:
+    """`work(item)` for each item, in order, as they become ready."""
+    if threads == 1 or len(items) <= 1:
+        yield from map(work, items)
+    else:
+        with thread_pool(threads) as pool:
+            yield from pool.map(work, items)
+
+
 def thread_map(work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
+    """The same as a list. This thread works too, since a short job is over before another wakes."""
     if threads == 1 or len(items) <= 1:
         return [work(item) for item in items]
-    with thread_pool(threads) as pool:
-        return list(pool.map(work, items))
+    results: dict[int, Result] = {}
+    waiting = enumerate(items)
+
+    def drain() -> None:
+        for place, item in waiting:
+            results[place] = work(item)
+
+    with thread_pool(threads - 1) as pool:
+        helpers = [pool.submit(drain) for _ in range(min(threads, len(items)) - 1)]
+        drain()
+        for helper in helpers:
+            helper.result()
+    return [results[place] for place in range(len(items))]

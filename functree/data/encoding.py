@@ -31,7 +31,13 @@ def encode(
     for j, feature in enumerate(features):
         if feature.kind == "category":
             columns[j] = (feature.code_count, True, False, False, False, False, False)
-    rank_kernels.rank_small(values, keys, columns, np.zeros((width, SMALL + 1), np.uint16))
+    rank_kernels.rank_small(
+        values,
+        keys,
+        columns,
+        np.zeros((width, SMALL + 2), np.uint16),
+        np.empty((width, 2), np.uint32),
+    )
 
     def rank(chosen: NDArray[np.int64]) -> None:
         packed = np.empty((len(chosen), rows), np.uint64)

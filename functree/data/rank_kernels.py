@@ -46,32 +46,37 @@ def rank_small(
     keys: Keys,
     columns: Columns,
     ranks: Annotated[NDArray[np.uint16], array_of(np.uint16, 2)],
+    active: Keys,
 ) -> None:
-    """Key the columns of categories or small whole numbers, and mark the others `unranked`."""
+    """Key the columns of categories or small whole numbers, and mark the others `unranked`.
+
+    `ranks` starts as zeros, and first notes which keys each column has.
+    """
+    count, misfit = len(columns), SMALL + 1
+    for j in range(count):
+        active[j, 0], active[j, 1] = j, 2**24 if columns[j].categorical else SMALL
     for start in range(0, len(values), _BLOCK):
-        block, keyed = values[start : start + _BLOCK], keys[start : start + _BLOCK]
-        for j in range(len(columns)):
-            if columns[j].unranked:
-                continue
-            limit, seen = 2**24 if columns[j].categorical else SMALL, ranks[j]
-            for i in range(len(block)):
-                x = block[i, j]
-                if 0 <= x < limit and x == signed(x):
-                    keyed[i, j] = key = signed(x) + 1
-                    seen[unsigned(min(key, SMALL))] = 1
-                elif x != x:
-                    keyed[i, j], columns[j].missing = 0, True
-                else:
-                    columns[j].unranked = True
-                    break
-    for j in range(len(columns)):
-        if not (columns[j].unranked or columns[j].categorical):
-            top, gaps = 0, False
-            for key in range(1, SMALL + 1):
-                if ranks[j, key]:
-                    top += 1
-                    ranks[j, key], gaps = top, top != key
-            columns[j].top = top
+        for i in range(unsigned(start), unsigned(min(start + _BLOCK, len(values)))):
+            for at in range(count):
+                j, limit = active[at, 0], active[at, 1]
+                x = values[i, j]
+                whole = np.int32(x if abs(x) < 2**24 else -1)
+                keys[i, j] = key = low_half(whole + 1)
+                fits = (low_half(whole) < limit) & (whole == x)
+                ranks[j, unsigned(min(key, SMALL) if fits else misfit * (x == x))] = 1
+        kept = 0
+        for at in range(count):
+            active[kept, 0], active[kept, 1] = active[at, 0], active[at, 1]
+            kept += not ranks[active[at, 0], misfit]
+        count = kept
+    for j, column in enumerate(columns):
+        column.missing, column.unranked, ranks[j, 0] = ranks[j, 0] > 0, ranks[j, misfit] > 0, 0
+        if not (column.unranked or column.categorical):
+            gaps = False
+            for rank in range(1, SMALL + 1):
+                if ranks[j, rank]:
+                    column.top += 1
+                    ranks[j, rank], gaps = column.top, column.top != rank
             for i in range(len(keys) if gaps else 0):
                 keys[i, j] = ranks[j, keys[i, j]]
 

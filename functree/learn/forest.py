@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from attrs import frozen
@@ -14,6 +14,7 @@ from functree import flat, limits
 from functree.analysis.evaluation import score
 from functree.data.dataset import Dataset
 from functree.errors import FunctreeError
+from functree.flat import Floats
 from functree.learn.learners import CART, TreeLearner
 from functree.learn.options import Options, is_number, is_whole, option, recipe, whole_option
 from functree.learn.rows import Rows
@@ -55,11 +56,25 @@ class Forest(Options):
     )
 
 
+class Sampler(NamedTuple):
+    """`draws` draws among `tickets`, each a row's place, at the given or at equal `chances`."""
+
+    tickets: NDArray[np.intp]
+    chances: Floats | None
+    draws: int
+
+    def counts(self, rows: int, random: np.random.Generator) -> NDArray[Any]:
+        if self.chances is not None:
+            return np.bincount(self.tickets, random.multinomial(self.draws, self.chances), rows)
+        drawn = random.integers(self.draws, size=self.draws)
+        return np.bincount(self.tickets.take(drawn), minlength=rows)
+
+
 def forest_model(
     data: Dataset, rows: Rows, forest: Forest, threads: int, progress: Progress | None
 ) -> Model:
     rows = rows.averaging_one()
-    shared, trees, left_out, size = Shared(data, rows, forest, _by_content(data, rows)), [], [], 0
+    shared, trees, left_out, size = Shared(data, rows, forest, _sampler(data, rows)), [], [], 0
     for tree, nodes, bits in spread(_member, shared, range(forest.trees), threads):
         trees.append(tree)
         left_out.append(bits)
@@ -77,7 +92,7 @@ def _member(shared: Shared, number: int) -> tuple[Tree, int, NDArray[np.uint8]]:
     """A tree, its size, and a bit for each row, set if its sample left that row out."""
     data, rows, forest = shared.data, shared.rows, shared.learner
     random, classes = np.random.default_rng([forest.seed, number]), len(data.schema.classes)
-    counts = _bootstrap(rows, shared.order, random)
+    counts = shared.sampler.counts(len(rows.entries), random)
     sample = rows.weighing(counts)._replace(seed=int(random.integers(2**63)))
     nodes = flat.flatten(
         trained_tree(data, sample, forest.learner, 1, _feature_count(forest, data)), classes
@@ -117,17 +132,13 @@ def _by_content(data: Dataset, rows: Rows) -> NDArray[np.intp]:
     return np.argsort(digest[rows.indices], kind="stable")
 
 
-def _bootstrap(rows: Rows, order: NDArray[np.intp], random: np.random.Generator) -> NDArray[Any]:
-    """How often each row is drawn. A weight of 5 is 5 rows: five times the chance and the draws."""
-    total = min(round(rows.weights.sum()), 2**62)
-    if total > 8 * len(order) + 1000 or (rows.weights != rows.weights.round()).any():
-        counts, weights = np.empty(len(order)), rows.weights[order]
-        counts[order] = random.multinomial(total, weights / weights.sum())
-        return counts
-    tickets = order if total == len(order) else order.repeat(rows.weights[order].astype(np.intp))
-    return np.bincount(
-        tickets.take(random.integers(total, size=total, dtype=np.uint32)), minlength=len(order)
-    )
+def _sampler(data: Dataset, rows: Rows) -> Sampler:
+    """What draws a bootstrap. A weight of 5 is 5 rows: five times the chance and the draws."""
+    order = _by_content(data, rows)
+    weights, total = rows.weights[order], min(round(rows.weights.sum()), 2**62)
+    if total <= 8 * len(order) + 1000 and (weights == weights.round()).all():
+        return Sampler(order.repeat(weights.astype(np.intp)), None, total)
+    return Sampler(order, weights / weights.sum(), total)
 
 
 def _feature_count(forest: Forest, data: Dataset) -> int:

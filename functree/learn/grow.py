@@ -18,7 +18,7 @@ from functree.tree import Fork, Leaf, Tree, unfold
 
 # Coming back to Python costs as much as searching a few thousand cells. So from a node with
 # fewer than this, the kernel takes the remaining steps itself, and returns their subtree.
-SMALL_NODE_CELLS = 2**18
+SMALL_NODE_CELLS = 2**19
 
 
 def unfolded(problem: Problem, threads: int = 1) -> Tree:

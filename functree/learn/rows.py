@@ -33,12 +33,12 @@ class Rows(NamedTuple):
         return self.entries["weight"]
 
     def where(self, chosen: NDArray[Any]) -> Rows:
-        return self._replace(entries=_frozen(self.entries[chosen]))
+        return self._replace(entries=_frozen(_taken(self.entries, chosen.nonzero()[0])))
 
     def weighing(self, weights: Floats) -> Rows:
         """The same rows with other weights, less those that now weigh nothing."""
         kept = (weights > 0).nonzero()[0]
-        entries = self.entries.take(kept)
+        entries = _taken(self.entries, kept)
         entries["weight"] = weights.take(kept)
         return self._replace(entries=_frozen(entries))
 
@@ -78,6 +78,10 @@ def chosen_rows(data: Dataset, indices: Sequence[int]) -> Rows:
     if not len(rows.entries):
         raise FunctreeError("every one of these rows has a weight of zero")
     return rows
+
+
+def _taken(entries: NDArray[Any], places: NDArray[np.intp]) -> NDArray[Any]:
+    return entries.view(np.complex128).take(places).view(ROW)  # far faster than as records
 
 
 def _frozen(entries: NDArray[Any]) -> NDArray[Any]:

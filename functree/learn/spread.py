@@ -1,8 +1,10 @@
-"""Running independent fits through joblib: on threads, or wherever the user has sent it."""
+"""Running independent fits on threads, or wherever the user has sent joblib."""
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -10,6 +12,7 @@ from attrs import frozen
 
 from functree.data.dataset import Dataset
 from functree.learn.rows import Rows
+from functree.threads import thread_results
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -22,7 +25,7 @@ class Shared:
     data: Dataset
     rows: Rows
     learner: Any
-    order: Any = None  # in which a forest draws from the rows
+    sampler: Any = None  # a forest's
 
     def __sizeof__(self) -> int:  # how Dask tells what is large
         return self.data.values.nbytes + self.data.keys.nbytes + self.rows.entries.nbytes
@@ -32,18 +35,27 @@ def spread(
     task: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item], threads: int
 ) -> Iterator[Result]:
     """`task(shared, item)` for each item, in order."""
-    from joblib import Parallel, delayed, effective_n_jobs
-    from joblib.parallel import get_active_backend
+    if not (workers := _other_processes()):
+        # On a tiny table the time goes to Python, where threads would only queue.
+        threads = threads if shared.data.keys.size >= 5000 else 1
+        return thread_results(partial(task, shared), items, threads)
+    from joblib import Parallel, delayed
 
-    backend, jobs = get_active_backend(prefer="threads")
-    size = 1
-    if not getattr(backend, "supports_sharedmem", False):
-        # One batch a worker: between batches, a cluster may drop the table and send it again.
-        threads = effective_n_jobs(jobs if jobs not in (None, 1) else -1)
-        size = -(-len(items) // threads)
+    # One batch a worker: between batches, a cluster may drop the table and send it again.
+    size = -(-len(items) // workers)
     batches = (items[start : start + size] for start in range(0, len(items), size))
-    parallel = Parallel(threads, prefer="threads", batch_size=1, return_as="generator")
+    parallel = Parallel(workers, batch_size=1, return_as="generator")
     return chain.from_iterable(parallel(delayed(_run)(task, shared, batch) for batch in batches))
+
+
+def _other_processes() -> int:
+    """How many workers `joblib.parallel_config` has chosen elsewhere, if any."""
+    if (joblib := sys.modules.get("joblib")) is None:
+        return 0
+    backend, jobs = joblib.parallel.get_active_backend(prefer="threads")
+    if getattr(backend, "supports_sharedmem", False):
+        return 0
+    return int(joblib.effective_n_jobs(-1 if jobs in (None, 1) else jobs))
 
 
 def _run(

@@ -14,12 +14,14 @@ from functree.errors import FunctreeError
 from functree.flat import Floats
 from functree.model import Model
 from functree.predict.blend import blended
-from functree.predict.descend import PAYOUT, Payout, add_leaves
+from functree.predict.descend import ENTRY, Payout, add_leaves
 from functree.predict.router import Router, router
 from functree.threads import thread_count, thread_map
 
 MissingRule: TypeAlias = Literal["default", "blend"]
 _EVERY_TREE = np.empty((0, 0), np.uint8)
+# A dense table is worth this many cells for each further class in a leaf, whose link is a guess.
+_DENSE_CELLS = 64
 
 
 def predict(
@@ -103,7 +105,7 @@ def _summed(
     voting: NDArray[np.uint8] = _EVERY_TREE,
 ) -> NDArray[Any]:
     """`finish` of each row's totals, a chunk at a time, so that a forest's rows stay in cache."""
-    size = 32_768 if len(paths.roots) == 1 and width < 32 else 4096
+    size = 8192 if len(paths.roots) == 1 and width < 32 else 4096
 
     def chunk(start: int) -> NDArray[Any]:
         rows, own = matrix[start : start + size], voting[:, start // 8 : (start + size) // 8].copy()
@@ -120,38 +122,31 @@ def _paths(model: Model) -> Router:
 
 
 def _one_each(amounts: NDArray[Any]) -> Payout:
-    payout = np.zeros(len(amounts), PAYOUT)
-    payout["amount"] = amounts
-    return payout
+    return Payout(amounts.astype(np.float64).reshape(-1, 1), np.empty(0, ENTRY))
 
 
 def _answer_payout(model: Model) -> Payout:
-    return _one_each(
-        np.concatenate([n.answer for n in model.nodes])[model.derived(_paths).preorder]
-    )
+    answers = np.concatenate([nodes.answer for nodes in model.nodes])
+    return _one_each(answers[model.derived(_paths).preorder])
 
 
 def _class_payout(model: Model) -> Payout:
     """A tree's proportions, or a forest's votes."""
-    preorder, leaves = (
-        model.derived(_paths).preorder,
-        flat.concatenate(map(_leaf_shares, model.nodes)),
-    )
-    counts = leaves.share_count[preorder]
-    entries = np.empty(len(leaves.share), PAYOUT)
-    entries["amount"] = (
-        flat.vote_shares(leaves, model.resolution) if len(model.trees) > 1 else leaves.share
-    )
-    entries["column"], entries["more"] = (
-        leaves.share_class,
-        len(preorder) + 1 + np.arange(len(entries)),
-    )
+    preorder, classes = model.derived(_paths).preorder, len(model.schema.classes)
+    leaves = flat.concatenate(map(_leaf_shares, model.nodes))
+    amounts = flat.vote_shares(leaves, model.resolution) if len(model.trees) > 1 else leaves.share
     starts = flat.offsets(leaves.share_count)
+    if len(preorder) * classes <= _DENSE_CELLS * (len(amounts) - model.leaf_count):
+        dense = np.zeros((len(preorder), classes))
+        dense[flat.owners(leaves.share_count), leaves.share_class] = amounts
+        return Payout(dense.take(preorder, axis=0), np.empty(0, ENTRY))
+    entries = np.empty(len(amounts), ENTRY)
+    entries["amount"], entries["column"] = amounts, leaves.share_class
+    entries["more"] = np.arange(len(preorder) + 1, len(preorder) + 1 + len(entries))
     entries["more"][starts[1:] - 1] = 0
-    # A split's own entry is never read. The rest are needed only if some leaf has two classes.
-    return np.concatenate(
-        [entries.take(starts[preorder], mode="clip"), entries[: len(entries) * (counts.max() > 1)]]
-    )
+    packed = entries.view(np.complex128)  # NumPy moves plain types far faster than records
+    firsts = packed.take(starts.take(preorder), mode="clip")  # a split's own entry is never read
+    return Payout(np.empty((0, 0)), np.concatenate([firsts, packed]).view(ENTRY))
 
 
 def _leaf_shares(nodes: flat.Nodes) -> flat.Nodes:

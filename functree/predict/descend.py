@@ -2,30 +2,30 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from functree.compiled import (
-    Matrix,
-    array_of,
-    inner,
-    kernel,
-    signed,
-    unsigned,
-)
-from functree.predict.router import Router, chosen, compared
+from functree.compiled import Matrix, array_of, inlined, inner, kernel, signed, unsigned
+from functree.predict.router import Router, chosen
 
 # Rows step together, so that the processor overlaps their cache misses and never has to guess.
 BLOCK = 128
-STEPS_BETWEEN_CHECKS = 3
+STEPS_BETWEEN_CHECKS = 4
+
+ENTRY = np.dtype([("amount", "f8"), ("column", "u4"), ("more", "u4")], align=True)
+Grid: TypeAlias = Annotated[NDArray[np.float64], array_of(np.float64, 2)]
 
 
-# Entry i is what the leaf at step i adds to a column of a row's totals. `more` links to the
-# entry for the leaf's next column, or is 0.
-PAYOUT = np.dtype([("amount", "f8"), ("column", "u4"), ("more", "u4")], align=True)
-Payout: TypeAlias = Annotated[NDArray[Any], array_of(PAYOUT)]
+class Payout(NamedTuple):
+    """What the leaf at step i adds to a row's totals: `dense[i]`, or else `sparse[i]`.
+
+    A sparse entry's `more` links to the entry for the leaf's next column, or is 0.
+    """
+
+    dense: Grid
+    sparse: Annotated[NDArray[Any], array_of(ENTRY)]
 
 
 @kernel
@@ -34,58 +34,89 @@ def add_leaves(
     paths: Router,
     payout: Payout,
     voting: Annotated[NDArray[np.uint8], array_of(np.uint8, 2)],
-    totals: Annotated[NDArray[np.float64], array_of(np.float64, 2)],
+    totals: Grid,
     scratch: Annotated[NDArray[np.uint32], array_of(np.uint32, 2)],
 ) -> None:
     """Add to each row's totals what its leaf in each tree pays, in tree order.
 
     If `voting` has any lines, each is a bit for every row, set where that tree has a say.
     """
-    rows, places, leaves, voters = scratch[0], scratch[1], scratch[2], scratch[3]
+    leaves, voters, count = scratch[2], scratch[3], len(matrix)
+    for row in range(count):
+        voters[row] = row
+    plain = not len(paths.lookups)
     for tree, root in enumerate(paths.roots):
-        row = 0
-        while row < len(matrix):
+        if len(voting):
             count = 0
-            if len(voting):
-                while row < len(matrix) and count < BLOCK:
-                    voters[unsigned(count)] = row
-                    count += voting[tree, unsigned(row >> 3)] >> (row & 7) & 1
-                    row += 1
+            for row in range(len(matrix)):
+                voters[unsigned(count)] = row
+                count += voting[tree, row >> 3] >> (row & 7) & 1
+        start = 0
+        while start < count:
+            block = voters[start : min(start + BLOCK, count)]
+            if _descend(matrix, paths, root, plain, block, scratch[0], scratch[1], leaves):
+                _pay(payout, block, leaves, totals)
+                start += BLOCK
             else:
-                count = min(BLOCK, len(matrix) - row)
-                for i in range(count):
-                    voters[i] = row + i
-                row += count
-            for i in range(count):
-                rows[i], places[i] = voters[i], root
-            _descend(matrix, paths, count, rows, places, leaves)
-            for voter in voters[:count]:
-                paid = payout[leaves[voter]]
-                totals[voter, paid.column] += paid.amount
-                while paid.more:
-                    paid = payout[paid.more]
-                    totals[voter, paid.column] += paid.amount
+                plain = False
 
 
 @inner
-def _descend(matrix: Any, paths: Router, active: int, rows: Any, places: Any, leaves: Any) -> None:
-    steps = paths.steps
+def _descend(
+    matrix: Any,
+    paths: Router,
+    root: Any,
+    plain: bool,
+    block: Any,
+    rows: Any,
+    places: Any,
+    leaves: Any,
+) -> bool:
+    """Find the leaf of each row of a block, unless a `plain` descent, of thresholds, meets NaN."""
+    steps, active, witness = paths.steps, len(block), 0.0
+    for i in range(active):
+        rows[i], places[i] = block[i], root
     while active:
         for _ in range(STEPS_BETWEEN_CHECKS):
-            if len(paths.lookups):
-                for i in range(active):
-                    step = steps[places[i]]
-                    x = matrix[rows[i], unsigned(step.test >> 2)]
-                    places[i] = step.first + chosen(paths, step, x)
-            else:
-                for i in range(active):
-                    step = steps[places[i]]
-                    places[i] = step.first + compared(
-                        step, matrix[rows[i], unsigned(step.test >> 2)]
-                    )
+            for i in range(active if plain else 0):
+                step = steps[places[i]]
+                x = matrix[rows[i], unsigned(step.test >> 2)]
+                places[i], witness = step.first + unsigned(x > step.bound), witness + x
+            for i in range(0 if plain else active):
+                step = steps[places[i]]
+                places[i] = step.first + chosen(
+                    paths, step, matrix[rows[i], unsigned(step.test >> 2)]
+                )
         kept = unsigned(0)
         for i in range(active):
             row, place = rows[i], places[i]
             leaves[row], rows[kept], places[kept] = place, row, place
             kept += unsigned(steps[place].first != place)
         active = signed(kept)
+    return witness == witness
+
+
+@inner
+def _pay(payout: Payout, block: Any, leaves: Any, totals: Grid) -> None:
+    dense, sparse = payout
+    if len(sparse):
+        for row in block:
+            entry = sparse[leaves[row]]
+            totals[row, entry.column] += entry.amount
+            while entry.more:
+                entry = sparse[entry.more]
+                totals[row, entry.column] += entry.amount
+    elif dense.shape[1] == 1:  # constants let the compiler unroll the commonest widths
+        _pay_dense(dense, 1, block, leaves, totals)
+    elif dense.shape[1] == 2:
+        _pay_dense(dense, 2, block, leaves, totals)
+    else:
+        _pay_dense(dense, dense.shape[1], block, leaves, totals)
+
+
+@inlined
+def _pay_dense(dense: Grid, width: int, block: Any, leaves: Any, totals: Grid) -> None:
+    for row in block:
+        leaf = leaves[row]
+        for column in range(width):
+            totals[row, column] += dense[leaf, column]

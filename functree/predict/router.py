@@ -155,16 +155,10 @@ def _tabulate(
 
 
 @inlined
-def compared(step: Any, x: float) -> int:
-    """The child that x takes under one of the two comparing rules."""
-    return unsigned((x > step.bound) | ((x != x) & (step.test & 1)))
-
-
-@inlined
 def chosen(paths: Router, step: Any, x: float) -> int:
-    """The child that x takes under any rule."""
+    """The child that x takes."""
     if not step.test & LOOKED_UP:
-        return compared(step, x)
+        return unsigned((x > step.bound) | ((x != x) & (step.test & NAN_SECOND)))
     lookup = paths.lookups[unsigned(step.bound)]
     if lookup.by_code:
         return unsigned(

@@ -57,30 +57,32 @@ def describe(
 def _count_classes(
     job: Record, node: Record, rows: Any, unscale: Any, channel: Any, table: Floats, shares: Any
 ) -> bool:
-    for label in range(job.classes):
-        table[label] = 0.0
-    for row in rows:
-        table[row.label] += row.weight
-    weight = heaviest = 0.0
-    for label in range(job.classes):
-        weight, heaviest = weight + table[label], max(heaviest, table[label])
-    present = k = 0
-    node.answer = -1
-    for label in range(job.classes):
-        own = table[label]
-        if own:
-            tied = own >= heaviest * (1 - TIE)  # rounding must not break a tie
-            shares[present].index, shares[present].value = (
-                label,
-                (heaviest if tied else own) / weight,
-            )
-            node.answer = label if tied and node.answer < 0 else node.answer
-            present += 1
-        if own or job.criterion == CUSTOM:  # the search need not carry absent classes
-            channel[label], table[k] = k, own
-            k += 1
+    # Four sets of totals in turn, so that one addition need not wait for the one before.
+    classes = job.classes
+    lanes = 4 if len(rows) > 8 * classes else 1
+    for cell in range(lanes * classes):
+        table[cell] = 0.0
+    for i in range(len(rows)):
+        table[unsigned((i & (lanes - 1)) * classes + rows[i].label)] += rows[i].weight
+    for cell in range(lanes * classes - 1, classes - 1, -1):
+        table[cell - classes] += table[cell]
+    present, weight, heaviest = 0, 0.0, 0.0
+    for label in range(classes):  # no branch here, where any guess would often be wrong
+        shares[unsigned(present)].index, shares[unsigned(present)].value = label, table[label]
+        present += table[label] > 0
+    for share in shares[:present]:
+        weight, heaviest = weight + share.value, max(heaviest, share.value)
+    # The search need not carry absent classes, unless a custom criterion expects them.
+    k = classes if job.criterion == CUSTOM else present
+    for i in range(k):
+        label = i if job.criterion == CUSTOM else shares[i].index
+        channel[label], table[i] = i, table[label]
     for i in range(k):
         table[UNSCALE * k + i] = unscale[i if job.criterion == CUSTOM else shares[i].index]
+    for i in range(present - 1, -1, -1):
+        tied = shares[i].value >= heaviest * (1 - TIE)  # rounding must not break a tie
+        shares[i].value = (heaviest if tied else shares[i].value) / weight
+        node.answer = shares[i].index if tied else node.answer
     node.share_count, job.channels, job.weight = present, k, weight
     return present > 1 and (job.method != C45 or weight - heaviest >= J48_TIE)
 

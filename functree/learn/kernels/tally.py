@@ -24,6 +24,7 @@ ROWS_PER_SLOT = 8
 MOST_SLOTS = 512
 # The cells of table that one pass over the rows may fill, so that they stay in cache.
 PASS_CELLS = 2**16
+LINE = 16  # keys in a cache line
 AHEAD = 12  # rows between asking for a cache line and reading it
 
 
@@ -100,8 +101,6 @@ def tally(
     clear_slots(table, k, FIRST_SLOT, plans[-1].at + plans[-1].slots + 1)
     if size <= FEW_ROWS:
         own = tops[len(tops) - FEW_ROWS :]
-        for i in range(FEW_ROWS):
-            own[i] = 0
         for plan in plans:
             for i in range(size):
                 own[i] = keys[rows[i].index, plan.feature]
@@ -109,18 +108,23 @@ def tally(
                 slot = key = own[i]
                 if plan.ranked:
                     slot = low_half(0)
-                    for j in range(FEW_ROWS):
+                    for j in range(size):
                         slot = low_half(slot + (low_half(own[j] - 1) < key))
                     tops[unsigned(plan.at + slot)] = key
                 add_row(job, table, plan.at + slot, rows[i], channel, targets)
         return
-    coarse, low, high = False, signed(plans[0].feature), signed(plans[-1].feature)
+    coarse, low, high = False, keys.shape[1], 0
     for plan in plans:
-        coarse |= plan.coarse
+        coarse, low, high = coarse | plan.coarse, min(low, plan.feature), max(high, plan.feature)
+    scattered = high - low > LINE * len(plans)
     for i in range(size):
         row, later = rows[i], rows[unsigned(min(i + AHEAD, size - 1))].index
-        for column in range(low, min(high, low + 64), 16):
-            prefetch(keys, later, column)
+        if scattered:
+            for plan in plans:
+                prefetch(keys, later, plan.feature)
+        else:
+            for column in range(low, high, LINE):
+                prefetch(keys, later, column)
         prefetch(keys, later, high)
         values, weight = keys[row.index], row.weight
         if not job.classes:
