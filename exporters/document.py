@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from functree import flat, limits
+from functree import flat, limits, packing
 from functree.errors import FunctreeError
 from functree.model import Model, Plain, Recipe, Validation, trusted_model
 from functree.schema import Feature, Label, Schema
@@ -134,7 +134,7 @@ def from_document(document: object) -> Model:
         with located(f"tree {index}"):
             forest.append(_read_nodes(tree))
     check_forest(schema, forest, resolution)
-    assembled = tuple(flat.assemble(nodes, len(schema.classes)) for nodes in forest)
+    assembled = tuple(packing.assemble(nodes, len(schema.classes)) for nodes in forest)
     return trusted_model(schema, assembled, learner, resolution, validation)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from functree import flat
+from functree import flat, packing
 from functree.analysis.wording import number_text
 from functree.data.dates import MICROSECONDS
 from functree.data.inputs import user_value
@@ -167,7 +167,7 @@ def _tables(model: Model) -> str:
 def _table(model: Model, nodes: flat.Nodes) -> Iterator[list[Any]]:
     """The nodes in preorder, as `TABLE_TREE` describes them."""
     answers, children = _leaf_answers(model, nodes), iter(flat.children(nodes).tolist())
-    for head in flat.heads(nodes, classes=0):
+    for head in packing.heads(nodes, classes=0):
         if isinstance(head, Leaf):
             yield [next(answers)]
         else:

@@ -21,6 +21,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
+from functree.collector import collector_paused
 from functree.threads import stop_if_abandoned
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -63,6 +64,9 @@ class _ForLinking(codegen.JITCodeLibrary):  # type: ignore[misc]
 
     _finalized: bool
 
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
     def _optimize_final_module(self) -> None:
         self._finalized = True
         self._get_module_for_linking()  # which keeps a copy
@@ -104,7 +108,7 @@ def kernel(function: Function) -> Function:
             dispatcher.enable_caching()
         hints = get_type_hints(function, include_extras=True)
         choices = [_numba_types(hints[name]) for name in inspect.signature(function).parameters]
-        with event.install_listener("numba:compile", _Announcer()), _without_new_branches():
+        with event.install_listener("numba:compile", _Announcer()), _settings():
             for signature in product(*choices):
                 dispatcher.compile(signature)
         dispatcher.disable_compile()
@@ -119,14 +123,20 @@ def kernel(function: Function) -> Function:
 
 
 @contextlib.contextmanager
-def _without_new_branches() -> Iterator[None]:
-    """Stop LLVM from turning `min` and `max` into branches, which data makes unpredictable."""
-    with global_compiler_lock:
+def _settings() -> Iterator[None]:
+    """LLVM's settings while a kernel compiles. They affect speed alone.
+
+    It must not turn `min` and `max` into branches, which data makes unpredictable. Most loops here
+    are too short to gain from unrolling, which would add a third to the time to compile.
+    """
+    with global_compiler_lock, collector_paused():
         binding.set_option("", "-x86-cmov-converter=false")
+        binding.set_option("", "-unroll-runtime=false")
         try:
             yield
         finally:
             binding.set_option("", "-x86-cmov-converter=true")
+            binding.set_option("", "-unroll-runtime=true")
 
 
 def _numba_types(hint: Any) -> tuple[Any, ...]:

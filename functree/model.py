@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from attrs import field, fields, frozen
 
-from functree import flat
+from functree import flat, packing
 from functree.errors import FunctreeError
 from functree.schema import Label, Schema
 from functree.tree import Tree
@@ -69,7 +69,7 @@ class Model:
     @cached_property
     def nodes(self) -> tuple[flat.Nodes, ...]:
         """Each tree as read-only arrays."""
-        return tuple(flat.flatten(tree, len(self.schema.classes)) for tree in self.trees)
+        return tuple(packing.flatten(tree, len(self.schema.classes)) for tree in self.trees)
 
     @property
     def leaf_count(self) -> int:
@@ -136,7 +136,7 @@ def _narrowed(column: Any) -> Any:
 
 
 def _unpickle(trees: list[list[Any]], schema: Schema, *facts: Any) -> Model:
-    widened = map(flat.from_columns, trees)
+    widened = map(flat.typed, trees)
     return trusted_model(
-        schema, tuple(flat.assemble(n, len(schema.classes)) for n in widened), *facts
+        schema, tuple(packing.assemble(n, len(schema.classes)) for n in widened), *facts
     )

@@ -15,7 +15,7 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from functree import flat, limits
+from functree import flat, limits, packing
 from functree.errors import FunctreeError
 from functree.flat import CATEGORIES, LEAF, MISSING, RANGES, THRESHOLD
 from functree.schema import DateUnit, Feature, Kind, Label, Precision, Schema
@@ -48,11 +48,11 @@ def checked_nodes(schema: Schema, trees: Sequence[Tree], resolution: int) -> tup
     """Each tree's arrays, once the whole model is known to be well formed."""
     check_schema(schema)
     check_vote(len(trees), resolution)
-    limits.require_at_most(flat.expanded_size(trees), limits.NODES, "nodes")
+    limits.require_at_most(packing.expanded_size(trees), limits.NODES, "nodes")
     forest = []
     for index, tree in enumerate(trees):
         with located(f"tree {index}"):
-            forest.append(flat.flatten(tree, len(schema.classes)))
+            forest.append(packing.flatten(tree, len(schema.classes)))
     check_forest(schema, forest, resolution)
     return tuple(forest)
 

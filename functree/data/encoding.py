@@ -16,8 +16,9 @@ from functree.threads import thread_map
 
 # Columns are sorted a few at a time: enough to share each pass over the rows, few enough to
 # keep the scratch small beside the table.
-_SORTED_CELLS = 2**17
-_COLUMNS_PER_PASS = 14
+_SORTED_CELLS = 2**19
+_LEAST_PASSES = 5
+_THREADED_CELLS = 2**16
 
 
 def encode(
@@ -48,7 +49,12 @@ def encode(
         rank_kernels.spread_ranks(ranks, chosen, keys)
 
     (unranked,) = columns["unranked"].nonzero()
-    size = max(1, _SORTED_CELLS // rows, width // _COLUMNS_PER_PASS)
+    threads = threads if len(unranked) * rows >= _THREADED_CELLS else 1
+    size = max(
+        1,
+        min(_SORTED_CELLS // rows, -(-len(unranked) // threads)),
+        width // _LEAST_PASSES // threads,
+    )
     thread_map(rank, [unranked[at : at + size] for at in range(0, len(unranked), size)], threads)
 
     precision = precision or (

@@ -7,7 +7,7 @@ import numpy as np
 from attrs import frozen
 from numpy.typing import NDArray
 
-from functree import flat
+from functree import flat, packing
 from functree.deploy.c_compiler import exported_interface, header_text
 from functree.errors import FunctreeError
 from functree.exporters.c.header import Interface, read_constants
@@ -71,7 +71,7 @@ def _require_same_schema(schema: Schema, api: Interface, path: Path) -> None:
 
 
 def _magnitudes(model: Model) -> Model:
-    trees = (flat.assemble(n._replace(answer=np.abs(n.answer)), 0) for n in model.nodes)
+    trees = (packing.assemble(n._replace(answer=np.abs(n.answer)), 0) for n in model.nodes)
     return trusted_model(model.schema, tuple(trees))
 
 

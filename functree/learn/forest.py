@@ -10,7 +10,7 @@ import numpy as np
 from attrs import frozen
 from numpy.typing import NDArray
 
-from functree import flat, limits
+from functree import limits, packing
 from functree.analysis.evaluation import score
 from functree.data.dataset import Dataset
 from functree.errors import FunctreeError
@@ -94,11 +94,11 @@ def _member(shared: Shared, number: int) -> tuple[Tree, int, NDArray[np.uint8]]:
     random, classes = np.random.default_rng([forest.seed, number]), len(data.schema.classes)
     counts = shared.sampler.counts(len(rows.entries), random)
     sample = rows.weighing(counts)._replace(seed=int(random.integers(2**63)))
-    nodes = flat.flatten(
+    nodes = packing.flatten(
         trained_tree(data, sample, forest.learner, 1, _feature_count(forest, data)), classes
     )
     return (
-        flat.assemble(nodes, classes),
+        packing.assemble(nodes, classes),
         len(nodes.kind),
         np.packbits(counts == 0, bitorder="little"),
     )

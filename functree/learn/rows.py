@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from functree.data.dataset import Dataset
+from functree.data.dataset import Dataset, read_only
 from functree.errors import FunctreeError
 from functree.flat import Floats
 from functree.learn.kernels.layout import ROW
@@ -33,14 +33,14 @@ class Rows(NamedTuple):
         return self.entries["weight"]
 
     def where(self, chosen: NDArray[Any]) -> Rows:
-        return self._replace(entries=_frozen(_taken(self.entries, chosen.nonzero()[0])))
+        return self._replace(entries=read_only(_taken(self.entries, chosen.nonzero()[0])))
 
     def weighing(self, weights: Floats) -> Rows:
         """The same rows with other weights, less those that now weigh nothing."""
         kept = (weights > 0).nonzero()[0]
         entries = _taken(self.entries, kept)
         entries["weight"] = weights.take(kept)
-        return self._replace(entries=_frozen(entries))
+        return self._replace(entries=read_only(entries))
 
     def averaging_one(self) -> Rows:
         """Weights that average under 1 rescaled, so that a built-in minimum keeps its meaning."""
@@ -54,7 +54,7 @@ def all_rows(data: Dataset) -> Rows:
     entries = np.empty(len(data), ROW)
     entries["index"], entries["weight"] = np.arange(len(data), dtype=np.uint32), 1.0
     entries["label"] = data.targets if data.schema.classes else 0
-    rows = Rows(_frozen(entries))
+    rows = Rows(read_only(entries))
     if data.weights is None:
         return rows
     if not 1e-60 < (largest := data.weights.max()) < 1e60:
@@ -82,8 +82,3 @@ def chosen_rows(data: Dataset, indices: Sequence[int]) -> Rows:
 
 def _taken(entries: NDArray[Any], places: NDArray[np.intp]) -> NDArray[Any]:
     return entries.view(np.complex128).take(places).view(ROW)  # far faster than as records
-
-
-def _frozen(entries: NDArray[Any]) -> NDArray[Any]:
-    entries.setflags(write=False)
-    return entries

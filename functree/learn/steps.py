@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from functree import flat, limits
+from functree import flat, limits, packing
 from functree.data.dataset import read_only
 from functree.errors import FunctreeError
 from functree.flat import Floats
 from functree.learn.kernels import layout
-from functree.learn.kernels.layout import Growth, Scratch
+from functree.learn.kernels.layout import NEVER, Growth, Scratch
 from functree.learn.kernels.midpoints import midpoints
 from functree.learn.kernels.sorting import COUNTS
 from functree.learn.kernels.sprout import sprout
@@ -37,7 +37,7 @@ class _Grown(NamedTuple):
 def remaining_steps(problem: Problem, rows: Rows) -> Tree:
     """The whole subtree that grows from these rows."""
     grown = _sprouted(problem, rows, range(len(problem.source.columns)), one_node=False)
-    return flat.assemble(_nodes(problem, grown), len(problem.data.schema.classes))
+    return packing.assemble(_nodes(problem, grown), len(problem.data.schema.classes))
 
 
 def one_step(problem: Problem, rows: Rows, threads: int) -> Tree | Fork[Rows | Leaf]:
@@ -54,7 +54,7 @@ def one_step(problem: Problem, rows: Rows, threads: int) -> Tree | Fork[Rows | L
     for rival in rivals:
         if _gain(rival) > _gain(grown) + layout.TIE * loss:
             grown = rival
-    head = flat.first_head(_nodes(problem, grown), len(problem.data.schema.classes))
+    head = packing.first_head(_nodes(problem, grown), len(problem.data.schema.classes))
     if isinstance(head, Leaf):
         return head
     test, _, default, stats = head
@@ -94,8 +94,11 @@ def _sprouted(problem: Problem, rows: Rows, features: range, one_node: bool) -> 
         np.empty((1 if one_node else 2, size), layout.ROW),
     )
     growth.frames[0] = (0, size, -1, rows.depth, rows.seed, *[0] * 7)
-    scratch = scratch_for(problem, size)
-    while (status := sprout(jobs, problem.source, scratch, growth, rows.entries)) != layout.DONE:
+    scratch, given = scratch_for(problem, size), rows.entries.view()
+    given.setflags(
+        write=True
+    )  # only so that it has the arena's type: a second would double the code
+    while (status := sprout(jobs, problem.source, scratch, growth, given)) != layout.DONE:
         growth = resumed(status, job, growth)
     frames, nodes, shares, operands, arena = growth
     return _Grown(
@@ -148,6 +151,7 @@ def scratch_for(problem: Problem, rows: int) -> Scratch:
         order=np.empty((2, rows + COUNTS), np.uint64),
         plans=np.empty(width, layout.PLAN),
         features=np.empty(width, np.int32),
+        constant_at=np.full(width, NEVER, np.int32),
         channel=np.empty(classes, np.uint32),
         members=np.empty(problem.all_categories + width, np.int32),
         branches=np.empty(2 * problem.most_branches + 2),

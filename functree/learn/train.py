@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from attrs import evolve
 
-from functree import flat
+from functree import flat, packing
 from functree.data.dataset import Dataset
 from functree.flat import Floats
 from functree.learn.complexity import (
@@ -46,12 +46,12 @@ def trained_tree(
     if learner.prune is None and not isinstance(learner, C45):
         return unfolded(posed, threads)
     nodes = pruned(posed, grown(posed, threads), learner.pruning, threads)
-    return flat.assemble(nodes, len(data.schema.classes))
+    return packing.assemble(nodes, len(data.schema.classes))
 
 
 def grown(posed: Problem, threads: int = 1) -> flat.Nodes:
     """The tree before pruning. C4.5 collapses it even then."""
-    nodes = flat.flatten(unfolded(posed, threads), len(posed.data.schema.classes))
+    nodes = packing.flatten(unfolded(posed, threads), len(posed.data.schema.classes))
     return collapsed(nodes) if isinstance(posed.learner, C45) else nodes
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn import ensemble, tree
 
-from functree import flat
+from functree import flat, packing
 from functree.data.table import positional_names
 from functree.errors import FunctreeError
 from functree.model import Model, Recipe
@@ -52,7 +52,9 @@ def from_sklearn(
     classes = [label.item() if isinstance(label, np.generic) else label for label in labels]
     schema = Schema(features, target, classes, named=names is not None, **typed)
     members = estimator.estimators_ if isinstance(estimator, _FORESTS) else [estimator]
-    trees = [flat.assemble(_nodes(member.tree_, bool(classes)), len(classes)) for member in members]
+    trees = [
+        packing.assemble(_nodes(member.tree_, bool(classes)), len(classes)) for member in members
+    ]
     return Model(schema, trees, learner=Recipe(name))
 
 
@@ -86,7 +88,7 @@ def _nodes(fitted: Any, classifies: bool) -> flat.Nodes:
         np.zeros(len(order)),
         shares.nonzero()[1],
         shares[shares != 0],
-        (),
-        (),
+        np.empty(0),
+        np.empty(0),
     )
-    return flat.from_columns(columns)
+    return flat.typed(columns)

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import functree as ft
-from functree import flat, testing
+from functree import flat, packing, testing
 from functree.data.inputs import input_row
 from functree.predict.bounds import upper_bounds
 from functree.tree import branch
@@ -95,4 +95,4 @@ def test_layout_type_and_threads_do_not_change_the_answers():
 
 def test_votes_add_up_to_the_resolution():
     leaf = ft.Leaf(ft.Stats(3, 0, ft.Vote([1 / 3, 0, 1 / 3, 1 / 3], 0)))
-    assert flat.vote_shares(flat.flatten(leaf, 4), 1024).tolist() == [342, 341, 341]
+    assert flat.vote_shares(packing.flatten(leaf, 4), 1024).tolist() == [342, 341, 341]

@@ -23,6 +23,8 @@ PRUNE, WEIGH, RAISE, ESTIMATE, WRITE = range(5)
 TIE = 1e-9  # the relative difference within which gains and weights are equal
 J48_TIE = 1e-6  # C4.5's is absolute
 
+NEVER = 2**31 - 1  # a depth
+
 # Slots at fixed places, before those of the features.
 TOTAL, UNSCALE, SPARE, FIRST_SLOT = range(4)
 # Slots kept for a sorted run of rows, at the least.
@@ -60,6 +62,7 @@ JOB = _record(
     arena="i8",
     branches="i8",
     # The node in hand.
+    depth="i8",
     channels="i8",
     weight="f8",
     mean="f8",
@@ -131,7 +134,7 @@ NODE = _record(
 )
 PAIR = _record(index="i4", value="f8")
 
-Entries: TypeAlias = Annotated[NDArray[Any], array_of(ROW, readonly=True)]
+Entries: TypeAlias = Annotated[NDArray[Any], array_of(ROW)]
 Jobs: TypeAlias = Annotated[NDArray[Any], array_of(JOB)]
 
 
@@ -145,7 +148,7 @@ class Source(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """Buffers that mean nothing between one node and the next."""
+    """Buffers for the node in hand."""
 
     table: Floats
     losses: Floats  # for each slot, the loss to the left and to the right of its upper edge
@@ -153,6 +156,7 @@ class Scratch(NamedTuple):
     order: Annotated[NDArray[np.uint64], array_of(np.uint64, 2)]  # a sort's two buffers
     plans: Annotated[NDArray[Any], array_of(PLAN)]
     features: Ints  # in the order of search
+    constant_at: Ints  # the depth of the node on the path here in which each was found constant
     channel: Annotated[NDArray[np.uint32], array_of(np.uint32)]  # of each class
     members: Ints  # each feature's best subset: a key times 2, plus its side
     branches: Floats  # for each child: its weight, then its rows

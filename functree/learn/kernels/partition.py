@@ -9,13 +9,12 @@ from functree.compiled import (
     Record,
     inlined,
     inner,
-    prefetch,
     signed,
     unsigned,
 )
 from functree.flat import CATEGORIES, MISSING, RANGES, THRESHOLD
 from functree.learn.kernels.layout import C45, CART, J48_TIE, TIE
-from functree.learn.kernels.tally import AHEAD
+from functree.learn.kernels.tally import key_at
 
 
 @inner
@@ -36,14 +35,11 @@ def route(
     node.feature, node.arity = plan.feature, 2 if by_threshold or job.method == CART else column.top
     for i in range(2 * node.arity + 2):
         branches[i] = 0.0
-    for i in range(len(rows)):
-        prefetch(keys, rows[unsigned(min(i + 2 * AHEAD, len(rows) - 1))].index, plan.feature)
-        taken[i] = keys[rows[i].index, plan.feature]
     missing_side = node.arity
     if by_threshold:
         if job.method == CART:
             missing_side = 1 - plan.missing_left
-        _route_by_threshold(plan, node, missing_side, rows, taken, branches)
+        _route_by_threshold(plan, node, missing_side, keys, rows, taken, branches)
     else:
         node.kind = CATEGORIES if column.categorical else RANGES
         if job.method == CART:  # the first category's side comes first
@@ -52,7 +48,7 @@ def route(
                 side[member >> 1] = (member ^ own[0]) & 1
             missing_side = side[0]
         for i in range(len(rows)):
-            key = taken[i]
+            key = key_at(keys, rows, i, plan.feature)
             child = side[key] if job.method == CART else signed(key) - 1 if key else missing_side
             taken[i] = child
             branches[2 * child] += rows[i].weight
@@ -72,14 +68,20 @@ def heaviest_child(node: Record, branches: Floats) -> int:
 
 @inlined
 def _route_by_threshold(
-    plan: Record, node: Record, missing_side: int, rows: Any, taken: Any, branches: Floats
+    plan: Record,
+    node: Record,
+    missing_side: int,
+    keys: Any,
+    rows: Any,
+    taken: Any,
+    branches: Floats,
 ) -> None:
     cut, none = unsigned(plan.key), unsigned(0xFFFFFFFFFFFFFFFF)
-    below, above = unsigned(0), none
+    feature, below, above = plan.feature, unsigned(0), none
     first_weight = second_weight = 0.0
     firsts = seconds = 0
     for i in range(len(rows)):
-        key, row = taken[i], rows[i]
+        key, row = unsigned(key_at(keys, rows, i, feature)), rows[i]
         place = key << unsigned(32) | unsigned(row.index)
         past = unsigned(0) - unsigned(key > cut)  # all ones or none: there is no branch to guess
         below, above = max(below, place & ~past), min(above, place | ~past)

@@ -94,12 +94,38 @@ def _custom_loss(job: Record, table: Floats, slot: int, without: int) -> float:
     return weight * impurity
 
 
+# A node that is searched has two channels or more. These take the first two without a loop.
+
+
 @inlined
 def weight_of(job: Record, table: Floats, slot: int) -> float:
-    k, weight = job.channels, 0.0
-    for c in range(k if job.classes else 1):
-        weight += table[unsigned(slot * k + c)]
+    cell = slot * job.channels
+    weight: float = table[unsigned(cell)]
+    if job.classes:
+        weight += table[unsigned(cell + 1)]
+        for c in range(2, job.channels):
+            weight += table[unsigned(cell + c)]
     return weight
+
+
+@inlined
+def add_slots(table: Floats, k: int, to: int, first: int, second: int) -> None:
+    to, first, second = to * k, first * k, second * k
+    table[unsigned(to)] = table[unsigned(first)] + table[unsigned(second)]
+    table[unsigned(to + 1)] = table[unsigned(first + 1)] + table[unsigned(second + 1)]
+    for c in range(2, k):
+        table[unsigned(to + c)] = table[unsigned(first + c)] + table[unsigned(second + c)]
+
+
+@inlined
+def copy_slot(table: Floats, k: int, to: int, source: int) -> None:
+    to, source = to * k, source * k
+    table[unsigned(to)], table[unsigned(to + 1)] = (
+        table[unsigned(source)],
+        table[unsigned(source + 1)],
+    )
+    for c in range(2, k):
+        table[unsigned(to + c)] = table[unsigned(source + c)]
 
 
 @inlined
@@ -114,20 +140,6 @@ def rows_in(job: Record, table: Floats, slot: int) -> float:
 @inlined
 def at_least(job: Record, rows: float, minimum: float) -> bool:
     return rows >= (minimum - 1e-6 if job.method == C45 else minimum * (1 - TIE))
-
-
-@inlined
-def add_slots(table: Floats, k: int, to: int, first: int, second: int) -> None:
-    for c in range(k):
-        table[unsigned(to * k + c)] = (
-            table[unsigned(first * k + c)] + table[unsigned(second * k + c)]
-        )
-
-
-@inlined
-def copy_slot(table: Floats, k: int, to: int, source: int) -> None:
-    for c in range(k):
-        table[unsigned(to * k + c)] = table[unsigned(source * k + c)]
 
 
 @inlined

@@ -8,7 +8,7 @@ import numpy as np
 
 from functree.compiled import Floats, Record, inlined, inner, low_half, signed, unsigned
 from functree.learn.kernels.categories import best_subset, gather_groups, score_branches
-from functree.learn.kernels.layout import C45, CART, CUSTOM, ID3, J48_TIE, Scratch, Source
+from functree.learn.kernels.layout import C45, CART, CUSTOM, ID3, J48_TIE, NEVER, Scratch, Source
 from functree.learn.kernels.scoring import losses, weight_of, x_log_x
 from functree.learn.kernels.tally import lay_out, tally
 from functree.learn.kernels.thresholds import (
@@ -35,9 +35,13 @@ def choose(job: Record, source: Source, scratch: Scratch, rows: Any, seed: Any) 
     With `max_features`, features are drawn that many at a time until one of them can split.
     """
     plans, features, columns = scratch.plans, scratch.features, source.columns
-    count, searched, winner = job.end_feature - job.first_feature, 0, -1
-    for i in range(count):
-        features[i] = job.first_feature + i
+    count, searched, winner = 0, 0, -1
+    # What was constant above is constant here. A forest's draw must not depend on knowing that.
+    known = job.depth if job.max_features == len(columns) else 0
+    for feature in range(job.first_feature, job.end_feature):
+        features[unsigned(count)], varies = feature, scratch.constant_at[feature] >= known
+        scratch.constant_at[feature] = NEVER if varies else scratch.constant_at[feature]
+        count += varies
     job.bar, job.members = np.inf, 0
     while searched < count and winner < 0:
         drawn = min(searched + job.max_features, count)
@@ -63,7 +67,7 @@ def choose(job: Record, source: Source, scratch: Scratch, rows: Any, seed: Any) 
 def _score(job: Record, source: Source, scratch: Scratch, rows: Any, plans: Any) -> None:
     """Find each planned feature's best split, in one pass over the rows and then some slots."""
     keys, columns, targets, _ = source
-    table, sides, tops, order, _, _, channel, members, _, _ = scratch
+    table, sides, tops, order, _, _, constant_at, channel, members, _, _ = scratch
     tally(job, keys, targets, rows, channel, plans, table, tops)
     for plan in plans:
         column = columns[plan.feature]
@@ -73,12 +77,14 @@ def _score(job: Record, source: Source, scratch: Scratch, rows: Any, plans: Any)
             continue
         if not column.categorical and job.method != ID3:
             cut_between_slots(job, plan, column.top, table, sides, tops)
+            constant_at[plan.feature] = NEVER if plan.sides else job.depth
             continue
         found = 0
         if plan.coarse:
             tops[plan.at], tops[plan.at + 1] = 0, 1
             found = sort_rows(plan, signed(0), keys, rows, tops, order)
         groups = gather_groups(job, plan, order[0][:found], targets, rows, channel, table, tops)
+        constant_at[plan.feature] = NEVER if groups + plan.missing > 1 else job.depth
         if job.method == CART:
             best_subset(job, plan, groups, table, sides, tops, order, members)
         else:

@@ -38,7 +38,7 @@ def sprout(jobs: Jobs, source: Source, scratch: Scratch, growth: Growth, given: 
         top = job.frames - 1
         frame, node = frames[top], nodes[job.nodes]
         start, half, depth, seed = frame.start, frame.half, frame.depth, frame.seed
-        rows = given if half < 0 else arena[half, start : start + frame.size]
+        rows, job.depth = given if half < 0 else arena[half, start : start + frame.size], depth
         node.kind, node.arity, node.feature, node.default, node.operand_count = LEAF, 0, 0, 0, 0
         node.first_share, winner = job.shares, -1
         if not len(rows):

@@ -29,9 +29,21 @@ AHEAD = 12  # rows between asking for a cache line and reading it
 
 
 @inlined
+def key_at(keys: Any, rows: Any, i: int, feature: Any) -> Any:
+    """The key of `rows[i]`, in a loop that will soon want those after it."""
+    prefetch(keys, rows[unsigned(min(i + 2 * AHEAD, len(rows) - 1))].index, feature)
+    return keys[rows[i].index, feature]
+
+
+@inlined
+def slot_for(key: Any, low: int, shift: int, slots: int) -> int:
+    slot = min(max(((signed(key) - low) >> (shift & 63)) + 2, 1), slots)
+    return slot if key else 0
+
+
+@inlined
 def slot_of(plan: Record, key: Any) -> int:
-    slot = min(max(((signed(key) - plan.low) >> (plan.shift & 63)) + 2, 1), plan.slots)
-    return slot if key else 0  # type: ignore[no-any-return]
+    return slot_for(key, plan.low, plan.shift, plan.slots)
 
 
 @inlined
@@ -57,7 +69,7 @@ def lay_out(job: Record, keys: Any, columns: Any, rows: Any, features: Any, plan
         plan, column = plans[count], columns[feature]
         plan.feature, plan.low, plan.shift, plan.slots = feature, 2, 0, max(column.top, 1)
         plan.ranked = size <= FEW_ROWS and column.top > size
-        plan.coarse = not plan.ranked and column.top > max(2 * budget, FEW_ROWS)
+        plan.coarse = not plan.ranked and column.top > 2 * budget
         if plan.ranked:
             plan.slots = size
         elif plan.coarse:
@@ -100,49 +112,62 @@ def tally(
     k, size = job.channels, len(rows)
     clear_slots(table, k, FIRST_SLOT, plans[-1].at + plans[-1].slots + 1)
     if size <= FEW_ROWS:
-        own = tops[len(tops) - FEW_ROWS :]
         for plan in plans:
-            for i in range(size):
-                own[i] = keys[rows[i].index, plan.feature]
-            for i in range(size):
-                slot = key = own[i]
-                if plan.ranked:
-                    slot = low_half(0)
-                    for j in range(size):
-                        slot = low_half(slot + (low_half(own[j] - 1) < key))
-                    tops[unsigned(plan.at + slot)] = key
-                add_row(job, table, plan.at + slot, rows[i], channel, targets)
+            _tally_few(job, keys, targets, rows, channel, plan, table, tops)
         return
     coarse, low, high = False, keys.shape[1], 0
     for plan in plans:
         coarse, low, high = coarse | plan.coarse, min(low, plan.feature), max(high, plan.feature)
-    scattered = high - low > LINE * len(plans)
     for i in range(size):
-        row, later = rows[i], rows[unsigned(min(i + AHEAD, size - 1))].index
-        if scattered:
-            for plan in plans:
-                prefetch(keys, later, plan.feature)
-        else:
-            for column in range(low, high, LINE):
-                prefetch(keys, later, column)
-        prefetch(keys, later, high)
-        values, weight = keys[row.index], row.weight
+        _ask_for(keys, rows[unsigned(min(i + AHEAD, size - 1))].index, plans, low, high)
+        values, weight = keys[rows[i].index], rows[i].weight
         if not job.classes:
-            residual = targets[row.index] - job.mean
+            residual = targets[rows[i].index] - job.mean
             for plan in plans:
-                add_residual(
-                    table,
-                    unsigned((plan.at + slot_of(plan, values[plan.feature])) * 3),
-                    weight,
-                    residual,
-                )
+                slot = plan.at + slot_of(plan, values[plan.feature])
+                add_residual(table, unsigned(3 * slot), weight, residual)
             continue
-        own_channel = channel[row.label]
+        own = channel[rows[i].label]
         if coarse:
             for plan in plans:
-                table[
-                    unsigned((plan.at + slot_of(plan, values[plan.feature])) * k + own_channel)
-                ] += weight
+                slot = plan.at + slot_of(plan, values[plan.feature])
+                table[unsigned(slot * k + own)] += weight
         else:
             for plan in plans:
-                table[unsigned((plan.at + values[plan.feature]) * k + own_channel)] += weight
+                table[unsigned((plan.at + values[plan.feature]) * k + own)] += weight
+
+
+@inlined
+def _tally_few(
+    job: Record,
+    keys: Any,
+    targets: Any,
+    rows: Any,
+    channel: Any,
+    plan: Record,
+    table: Floats,
+    tops: Any,
+) -> None:
+    own = tops[len(tops) - FEW_ROWS :]
+    for i in range(len(rows)):
+        own[i] = keys[rows[i].index, plan.feature]
+    for i in range(len(rows)):
+        slot = key = own[i]
+        if plan.ranked:
+            slot = low_half(0)
+            for j in range(len(rows)):
+                slot = low_half(slot + (low_half(own[j] - 1) < key))
+            tops[unsigned(plan.at + slot)] = key
+        add_row(job, table, plan.at + slot, rows[i], channel, targets)
+
+
+@inlined
+def _ask_for(keys: Any, row: Any, plans: Any, low: int, high: int) -> None:
+    """Prefetch a row's keys for the plans, whose features lie from `low` to `high`."""
+    prefetch(keys, row, low)
+    prefetch(keys, row, (low + high) >> 1)
+    prefetch(keys, row, high)
+    if high - low > 2 * LINE:
+        step = max(1, LINE * len(plans) // (high - low))
+        for at in range(0, len(plans), step):
+            prefetch(keys, row, plans[unsigned(at)].feature)

@@ -16,7 +16,6 @@ from functree.compiled import (
     inlined,
     inner,
     low_half,
-    prefetch,
     signed,
     unsigned,
 )
@@ -33,7 +32,7 @@ from functree.learn.kernels.scoring import (
     weight_of,
 )
 from functree.learn.kernels.sorting import sort_by_key
-from functree.learn.kernels.tally import AHEAD, slot_of, top_of
+from functree.learn.kernels.tally import key_at, slot_for, slot_of, top_of
 
 
 @inlined
@@ -98,14 +97,10 @@ def cut_between_slots(
 
 @inlined
 def _accumulate(table: Floats, k: int, first: int, last: int) -> None:
-    if k == 2:  # running sums in registers
-        a = b = 0.0
-        for cell in range(unsigned(2 * first), unsigned(2 * last + 2), unsigned(2)):
-            table[cell] = a = a + table[cell]
-            table[cell + unsigned(1)] = b = b + table[cell + unsigned(1)]
-    else:
-        for slot in range(first + 1, last + 1):
-            add_slots(table, k, slot, slot - 1, slot)
+    for c in range(k):
+        total = 0.0
+        for slot in range(first, last + 1):
+            table[unsigned(slot * k + c)] = total = total + table[unsigned(slot * k + c)]
 
 
 @inner
@@ -179,11 +174,11 @@ def _tighter_bound(job: Record, table: Floats, sides: Floats, slot: int) -> floa
 def sort_rows(plan: Record, side: int, keys: Any, rows: Any, tops: Any, order: Any) -> int:
     """Sort the rows of marked slots into `order[0]`, each as its key above its place in `rows`."""
     start, found, entries = plan.at + side * (plan.slots + 1), unsigned(0), order[0]
+    feature, low, shift, slots = plan.feature, plan.low, plan.shift, plan.slots
     for i in range(len(rows)):
-        prefetch(keys, rows[unsigned(min(i + 2 * AHEAD, len(rows) - 1))].index, plan.feature)
-        key = keys[rows[i].index, plan.feature]
+        key = key_at(keys, rows, i, feature)
         entries[found] = unsigned(key) << unsigned(32) | unsigned(i)
-        found += tops[unsigned(start + slot_of(plan, key))]
+        found += tops[unsigned(start + slot_for(key, low, shift, slots))]
     sort_by_key(order, signed(found))
     return signed(found)
 
