@@ -12,6 +12,7 @@ TOPICS = [
     "large",
     "c45",
     "tuning",
+    "accuracy",
     "forests",
     "predicting",
     "exports",

@@ -29,7 +29,7 @@ def run(quick):
         )
         with tempfile.TemporaryDirectory() as folder:
             path = weka.write_arff(Path(folder, "table.arff"), X, y)
-            runs = "3" if quick or len(y) > 50_000 else "15"
+            runs = "3" if quick or len(y) > 50_000 else "10"
             command = [
                 "java",
                 "-cp",

@@ -48,6 +48,7 @@ def run(quick: bool) -> None:
         megabytes = path.stat().st_size / 1e6
         # pandas uses what threads it likes, and is not asked to parse the dates, as we do.
         peer, frame = best_time(lambda: pd.read_csv(path), budget=3)
+        dated, _ = best_time(lambda: pd.read_csv(path, parse_dates=["day"]))
         for threads in sorted({1, min(2, cores)}):
             pa.set_cpu_count(threads)
             ours, table = best_time(lambda: typed_table(path), budget=3)
@@ -55,4 +56,5 @@ def run(quick: bool) -> None:
                 np.testing.assert_array_equal(table[name], column)
             work = f"Mixed CSV, {megabytes:.0f} MB, {threads} thread{'s' * (threads > 1)}"
             report(work, ours, {"pandas": peer}, target=1)
+        report("The same, with the dates parsed by both", ours, {"pandas": dated})
     pa.set_cpu_count(cores)

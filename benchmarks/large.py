@@ -9,7 +9,7 @@ import ydf
 
 import functree as ft
 from benchmarks import tables
-from benchmarks.timing import best_time, heading, report
+from benchmarks.timing import best_time, capped, heading, report
 
 DEPTH = 10
 
@@ -62,7 +62,5 @@ def run(quick):
         ft.fit(X, y, learner, threads=threads)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        verdict = "at most 2x" + " **missed**" * (peak > 2 * X.nbytes)
-        print(
-            f"| peak extra memory, threads={threads} | {peak / 1e6:.0f} MB | input {X.nbytes / 1e6:.0f} MB | {peak / X.nbytes:.2f}x | {verdict} |"
-        )
+        sizes = f"{peak / 1e6:.0f} MB | input {X.nbytes / 1e6:.0f} MB"
+        print(f"| peak extra memory, threads={threads} | {sizes} | {capped(peak / X.nbytes, 2)} |")

@@ -30,5 +30,11 @@ def report(work: str, ours: float, peers: dict[str, float], target: float | None
     return ratio
 
 
+def capped(ratio: float, most: float | None) -> str:
+    """The last two cells of a row whose ratio should be low."""
+    goal = "" if most is None else f"at most {most:g}x" + " **missed**" * (ratio > most)
+    return f"{ratio:.2f}x as much | {goal}"
+
+
 def heading(title: str) -> None:
     print(f"\n### {title}\n\n| Work | functree | Peers | Ratio | Target |\n|---|---|---|---|---|")

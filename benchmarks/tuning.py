@@ -6,7 +6,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import functree as ft
 from benchmarks import tables
-from benchmarks.timing import best_time, duration, heading, report
+from benchmarks.timing import best_time, capped, duration, heading, report
 
 
 def grid_search(X, y):
@@ -39,8 +39,6 @@ def run(quick):
             best_time(lambda X=X, y=y, one=one: ft.fit(X, y, one, threads=2), 0.3)[0]
             for one in (ft.Auto(), ft.CART())
         )
-        goal = "at most 3x" + " **missed**" * (auto > 3 * full) if rows >= 5_000_000 else ""
         name = f"{rows:,} x 20" + ", regression" * (not classes)
-        print(
-            f"| {name} | {duration(auto)} | CART {duration(full)} | {auto / full:.1f}x the time | {goal} |"
-        )
+        verdict = capped(auto / full, 3 if rows >= 5_000_000 else None)
+        print(f"| {name} | {duration(auto)} | CART {duration(full)} | {verdict} |")

@@ -128,8 +128,17 @@ def vote_shares(nodes: Nodes, resolution: int) -> Ints:
     return votes.astype(np.int32)
 
 
+def equal(first: Sequence[Any], second: Sequence[Any]) -> bool:
+    return all(map(np.array_equal, first, second))
+
+
 def concatenate(parts: Iterable[Nodes]) -> Nodes:
     return Nodes._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
+def indexed(nodes: Sequence[Any], indices: Iterable[Any]) -> Nodes:
+    """Each column under an index of its own."""
+    return Nodes._make([column[index] for column, index in zip(nodes, indices, strict=True)])
 
 
 def select(nodes: Nodes, keep: NDArray[np.bool_], split: NDArray[np.bool_]) -> Nodes:
@@ -140,5 +149,5 @@ def select(nodes: Nodes, keep: NDArray[np.bool_], split: NDArray[np.bool_]) -> N
     )
     tests = ("kind", "arity", "feature", "default", "threshold", "operand_count")
     cleared = nodes._replace(**{name: np.where(split, getattr(nodes, name), 0) for name in tests})
-    masks = [keep] * PER_NODE + [shares, shares, operands, operands]
-    return Nodes(*(column[mask] for column, mask in zip(cleared, masks, strict=True)))
+    masks: list[Any] = [keep] * PER_NODE + [shares, shares, operands, operands]
+    return indexed(cleared, masks)

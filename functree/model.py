@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
-from attrs import field, fields, frozen
+from attrs import field, fields_dict, frozen
 
 from functree import flat, packing
 from functree.errors import FunctreeError
@@ -89,8 +89,7 @@ class Model:
         if not isinstance(other, Model):
             return NotImplemented
         return (self._facts(), len(self.trees)) == (other._facts(), len(other.trees)) and all(
-            all(np.array_equal(a, b) for a, b in zip(ours, theirs, strict=True))
-            for ours, theirs in zip(self.nodes, other.nodes, strict=True)
+            flat.equal(ours, theirs) for ours, theirs in zip(self.nodes, other.nodes, strict=True)
         )
 
     def __hash__(self) -> int:
@@ -113,6 +112,9 @@ class Model:
         return notebook_html(self)
 
 
+_FIELDS = tuple(fields_dict(Model))
+
+
 def trusted_model(
     schema: Schema,
     trees: tuple[Tree, ...],
@@ -123,8 +125,8 @@ def trusted_model(
     """A model from parts that functree made itself, which need no checking."""
     model = object.__new__(Model)
     parts = (schema, trees, learner, resolution, validation, dict[object, Any]())
-    for attribute, part in zip(fields(Model), parts, strict=True):
-        object.__setattr__(model, attribute.name, part)
+    for name, part in zip(_FIELDS, parts, strict=True):
+        object.__setattr__(model, name, part)
     return model
 
 

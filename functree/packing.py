@@ -22,6 +22,7 @@ from functree.flat import (
     Floats,
     Nodes,
     concatenate,
+    indexed,
     typed,
 )
 from functree.tree import (
@@ -91,8 +92,8 @@ def assemble(nodes: Nodes, classes: int) -> Tree:
 
 def first_head(nodes: Nodes, classes: int) -> Head:
     shares, operands = nodes.share_count[0], nodes.operand_count[0]
-    sizes = [1] * PER_NODE + [shares, shares, operands, operands]
-    return next(heads(Nodes(*[a[:size] for a, size in zip(nodes, sizes, strict=True)]), classes))
+    own = map(slice, [1] * PER_NODE + [shares, shares, operands, operands])
+    return next(heads(indexed(nodes, own), classes))
 
 
 def heads(nodes: Nodes, classes: int) -> Iterator[Head]:

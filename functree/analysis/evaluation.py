@@ -53,7 +53,7 @@ Scores: TypeAlias = ClassificationScores | RegressionScores
 
 
 def evaluate(model: Model, X: Any, y: Any = None, *, threads: int | None = None) -> Scores:
-    """Score a model on `X`. `y` is the targets or a column's name; by default, the model's target."""
+    """Score a model on `X`. `y` is the targets or a column's name, by default the model's."""
     matrix, targets, extra = labelled_matrix(model.schema, X, y)
     classes = (*model.schema.classes, *extra)
     return scores(classes, answers(model, matrix, threads), targets)

@@ -125,7 +125,8 @@ def _judge_rounding(values: Any, entries: Any, column: Any) -> None:
     # The spread is the range of the middle half of the distinct values: no one outlier moves it.
     outer = max(1, column.top // 4)
     low = high = 0.0
-    largest_merged, rank = -1.0, 1
+    largest_merged: float = -1.0
+    rank = 1
     for i in range(1, len(entries)):
         row, value = low_half(entries[i]), entries[i] >> unsigned(32)
         if value != entries[i - 1] >> unsigned(32):
@@ -135,11 +136,12 @@ def _judge_rounding(values: Any, entries: Any, column: Any) -> None:
             elif rank == column.top - outer and rank > outer:
                 high = as_float32(values[row])
         elif value != _NAN and values[row] != values[low_half(entries[i - 1])]:
-            largest_merged = max(largest_merged, float(abs(values[row])))
+            size: float = abs(values[row])
+            largest_merged = max(largest_merged, size)
     column.merged = largest_merged >= 0
     if column.merged:
         power = np.int32(as_float32(largest_merged).view(np.int32) & 0x7F800000).view(np.float32)
-        spacing = max(power * 2.0**-23, 2.0**-149)
+        spacing: float = max(float(power) * 2.0**-23, 2.0**-149)
         column.needs_float64 |= not column.fractions or not spacing <= (high - low) * 2.0**-16
 
 

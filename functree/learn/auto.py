@@ -153,7 +153,9 @@ def _results(
         own = pruned(posed, nodes, pruning)
         own_losses = losses if own is nodes else held_out_losses(posed, own, test)
         found.append(np.array([[own_losses[own.arity == 0].sum()], [np.sum(own.arity == 0)]]))
-    return np.hstack(found).clip(0) / np.array([[test.weights.sum()], [1]])
+    results = np.hstack(found).clip(0)
+    results[0] /= test.weights.sum()
+    return results
 
 
 def _candidates(

@@ -15,7 +15,7 @@ from functree.learn.subtrees import cut
 
 def costs(nodes: flat.Nodes) -> Floats:
     """Each node's impurity, times its share of the root's weight."""
-    return nodes.impurity * (nodes.weight / (nodes.weight[0] or 1))  # type: ignore[no-any-return]
+    return nodes.impurity * (nodes.weight / (nodes.weight[0] or 1))
 
 
 def critical_alphas(nodes: flat.Nodes) -> Floats:
@@ -64,7 +64,7 @@ def pruned_at(nodes: flat.Nodes, alpha: float) -> flat.Nodes:
 def path_alphas(critical: Floats) -> Floats:
     """The alphas at which the best subtree changes, from 0 up."""
     alphas = np.unique(np.append(critical, 0.0))
-    return alphas[np.append(True, alphas[1:] > alphas[:-1] * (1 + TIE))]
+    return np.append(0.0, alphas[1:][alphas[1:] > alphas[:-1] * (1 + TIE)])
 
 
 def along_path(
@@ -73,4 +73,5 @@ def along_path(
     """For each of `amounts`, its sum over the best subtree's leaves at each ascending alpha."""
     dropped_at, size = (alphas * (1 + TIE)).searchsorted(critical), len(alphas) + 1
     added = [np.bincount(dropped_at, flat.savings(nodes, own), size)[:-1] for own in amounts]
-    return np.array([[own[nodes.arity == 0].sum()] for own in amounts]) + np.cumsum(added, axis=1)
+    unpruned: Floats = np.array([[own[nodes.arity == 0].sum()] for own in amounts])
+    return unpruned + np.cumsum(added, axis=1, dtype=np.float64)

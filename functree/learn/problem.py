@@ -95,8 +95,8 @@ def _class_factors(data: Dataset, rows: Rows, class_weight: Any) -> Floats:
     classes = data.schema.classes
     if class_weight == "balanced":
         totals = np.bincount(rows.entries["label"], rows.weights, len(classes))
-        fair = totals.sum() / np.count_nonzero(totals)
-        return fair / np.where(totals > 0, totals, fair)
+        fair = float(totals.sum()) / np.count_nonzero(totals)
+        return np.asarray(fair / np.where(totals > 0, totals, fair))
     for label, _ in class_weight:
         if label not in classes:
             raise FunctreeError(
@@ -114,7 +114,8 @@ def _many_values(data: Dataset, rows: Rows) -> float:
 
 def _column(data: Dataset, feature: int, rows: Any) -> Floats:
     with np.errstate(over="ignore"):
-        return data.values[rows, feature].astype(data.schema.precision).astype(np.float64) + 0.0
+        rounded = data.values[rows, feature].astype(data.schema.precision)
+    return np.asarray(rounded + 0.0, np.float64)  # adding zero makes -0.0 into 0.0
 
 
 def _binned(data: Dataset, rows: Rows, bins: int) -> tuple[Any, Any, dict[int, Floats]]:

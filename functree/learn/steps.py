@@ -119,6 +119,8 @@ def resumed(status: int, job: Any, growth: Growth) -> Growth:
         )
     limits.require_at_most(job["nodes"], limits.NODES, "nodes")
     limits.require_at_most(job["shares"], limits.TABLE_CELLS // 4, "class proportions")
+    limits.require_at_most(job["operands"], limits.TABLE_CELLS // 4, "categories in tests")
+    limits.require_at_most(job["arena"], limits.ROWS, "shares of rows with missing values")
     needs = (
         job["frames"] + job["branches"] + 3,
         job["nodes"] + 1,

@@ -51,4 +51,5 @@ def losses_as_leaves(
         return through(weights) - _range_sums(weights[order], *ranges)
     residuals, answers = targets - nodes.answer[0], nodes.answer - nodes.answer[0]
     squares = through(weights * residuals**2) - 2 * answers * through(weights * residuals)
-    return np.maximum(squares + answers**2 * through(weights), 0)
+    losses: Floats = squares + answers**2 * through(weights)
+    return losses.clip(0)

@@ -79,9 +79,8 @@ def _pruned_by_folds(
 
     def losses(split: tuple[Rows, Rows]) -> Floats:
         own = grown(evolve(posed, rows=split[0]))
-        return along_path(
-            own, critical_alphas(own), [held_out_losses(posed, own, split[1])], alphas
-        )[0]  # type: ignore[no-any-return]
+        as_leaves = held_out_losses(posed, own, split[1])
+        return along_path(own, critical_alphas(own), [as_leaves], alphas).ravel()
 
     numbers = fold_numbers(posed.data, posed.rows, pruning.folds, pruning.seed)
     total = np.sum(thread_map(losses, splits_of(posed.rows, numbers), threads), axis=0)

@@ -51,4 +51,4 @@ def sort_by_key(order: Any, size: int) -> None:
 
 @inner
 def bit_length(x: Any) -> int:
-    return (np.float64(x).view(np.int64) >> 52) - 1022 if x else 0  # type: ignore[no-any-return]
+    return signed(np.float64(x).view(np.int64) >> 52) - 1022 if x else 0  # the exponent

@@ -1,0 +1,53 @@
+"""Auto's 5-fold scores on the reference sets, beside those on record for the peers' defaults."""
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
+
+import functree as ft
+from benchmarks import tables
+from tests.support import CLASSIFICATION_SETS, REGRESSION_SETS, reference_json
+
+PEERS = ("j48", "sklearn", "ydf", "rpart")
+
+
+def scores(X, y, about, trees):
+    """Percent right, or RMSE: Auto, each peer, our forest and scikit-learn's."""
+    task, folds = about["task"], np.arange(len(y)) % 5
+    classifies = task == "classification"
+    auto, forest = (
+        ft.cross_validate(X, y, one, folds=folds, task=task).score
+        for one in (ft.Auto(), ft.Forest(trees=trees))
+    )
+    peer = (RandomForestClassifier if classifies else RandomForestRegressor)(
+        trees, n_jobs=2, random_state=0
+    )
+    found = cross_val_predict(peer, tables.one_hot(X), y, cv=PredefinedSplit(folds))
+    theirs = np.mean(found == y) if classifies else np.sqrt(np.mean((found - y) ** 2))
+    recorded = [
+        (about["cv5"].get(name) or {}).get("accuracy" if classifies else "rmse", np.nan)
+        for name in PEERS
+    ]
+    return np.array([auto, *recorded, forest, theirs]) * (100 if classifies else 1)
+
+
+def show(name, figures):
+    print(
+        f"| {name} | " + " | ".join("" if np.isnan(x) else f"{x:.2f}" for x in figures) + " |",
+        flush=True,
+    )
+
+
+def run(quick):
+    print("\n### Accuracy in percent, or RMSE, with row i in fold i mod 5\n")
+    print("| Set | Auto | J48 | scikit-learn | YDF | rpart | Our forest | scikit-learn's forest |")
+    print("|---" * 8 + "|")
+    sets, accuracies = tables.real(*CLASSIFICATION_SETS, *REGRESSION_SETS), []
+    for name, (X, y) in sets.items():
+        if 100 <= len(y) <= (500 if quick else np.inf):
+            about = reference_json("expected.json")["sets"][name]
+            figures = scores(X, y, about, 10 if quick else 100)
+            show(name + " (RMSE)" * (name in REGRESSION_SETS), figures)
+            accuracies += [figures] * (name in CLASSIFICATION_SETS)
+    if accuracies:
+        show("mean accuracy", np.mean(accuracies, axis=0))
