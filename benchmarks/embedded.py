@@ -16,7 +16,6 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import functree as ft
 from benchmarks.cores import run_arm, run_avr
-from benchmarks.timing import best_time, heading, report
 from functree.deploy.c_compiler import compile_c, link_alone
 from functree.exporters.c.source import c_files
 from tests.embedded.building import CORES
@@ -195,19 +194,6 @@ def compare(case):
         title = ""
 
 
-def export_time(quick):
-    X, y = synthetic(20_000 if quick else 200_000, 4, 0)
-    y = np.random.default_rng(0).permutation(y)
-    leaves = 5_000 if quick else 50_000
-    estimator = DecisionTreeClassifier(max_leaf_nodes=leaves, max_features=1, splitter="random")
-    estimator.set_params(random_state=0).fit(X, y)
-    theirs, _ = best_time(lambda: m2cgen.export_to_c(estimator))
-    heading("C export")
-    for optimize in ("size", "speed"):
-        ours, _ = best_time(lambda o=optimize: c_files(ft.from_sklearn(estimator), "m", optimize=o))
-        report(f"{estimator.tree_.node_count:,} nodes, {optimize}", ours, {"m2cgen": theirs}, 3)
-
-
 def counts(quick, only=""):
     print(
         "\n### C on microcontrollers\n\n| Model (nodes) | Core | `size` bytes | Best peer "
@@ -221,7 +207,6 @@ def counts(quick, only=""):
 
 def run(quick: bool) -> None:
     counts(quick)
-    export_time(quick)
 
 
 if __name__ == "__main__":

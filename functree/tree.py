@@ -17,6 +17,8 @@ from typing import Any, Generic, TypeAlias, TypeVar
 
 from attrs import field, frozen
 
+from functree.errors import FunctreeError
+
 Result = TypeVar("Result")
 Seed = TypeVar("Seed")
 
@@ -78,6 +80,8 @@ class Stats:
 
 @frozen
 class Leaf:
+    """The end of a path."""
+
     stats: Stats
 
 
@@ -144,7 +148,7 @@ def fold(
     3
     """
     results: list[Result] = []
-    pending: list[tuple[Tree, bool]] = [(tree, False)]
+    pending: list[tuple[Tree, bool]] = [(_checked(tree), False)]
     while pending:
         node, children_done = pending.pop()
         if isinstance(node, Leaf):
@@ -229,7 +233,7 @@ class _Steps(Generic[Seed]):
 
 def walk(tree: Tree) -> Iterator[Tree]:
     """Every node in preorder: a split, then each of its children's nodes in turn."""
-    pending = [tree]
+    pending = [_checked(tree)]
     while pending:
         yield (node := pending.pop())
         if isinstance(node, Split):
@@ -259,6 +263,12 @@ def branch(split: Split, x: float) -> int:
             return next((i for i, group in enumerate(groups) if x in group), split.default)
         case Missing():
             return 0
+
+
+def _checked(tree: Tree) -> Tree:
+    if not isinstance(tree, Leaf | Split):
+        raise FunctreeError(f"expected a tree, such as model.tree, not a {type(tree).__name__}")
+    return tree
 
 
 # A node without its children. In preorder, the heads determine the tree.

@@ -59,6 +59,8 @@ def cross_validate(
     fitting: each row of some weight counts once in the scores.
     """
     learner = checked(learner)
+    if not is_whole(seed) or seed < 0:
+        raise FunctreeError(f"seed must be a whole number of 0 or more, not {seed!r}")
     given = examples_for(learner, X, y, **options)
     data = encoded(given, precision, thread_count(threads))
     rows = all_rows(data)

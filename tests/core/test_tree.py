@@ -90,6 +90,12 @@ def test_trees_that_differ_anywhere_are_unequal():
         assert attrs.evolve(model, trees=[other]) != model
 
 
+@pytest.mark.parametrize("function", [ft.leaves, ft.depth])
+def test_a_model_is_not_taken_for_its_tree(function):
+    with pytest.raises(ft.FunctreeError, match=r"model\.tree"):
+        function(ft.fit([[0], [1]], [0, 1], ft.CART()))
+
+
 def test_values_are_frozen_and_match_by_shape():
     model = ft.fit([[0], [1]], [0, 1], ft.CART())
     match model.tree:

@@ -153,6 +153,11 @@ def test_thousands_of_categories_are_parted_by_class():
     assert model.leaf_count == 3
 
 
+def test_categories_that_are_all_alike_make_no_chain():
+    model = fit([f"c{row // 2}" for row in range(4096)], [0, 1] * 2048)
+    assert ft.depth(model.tree) < 20
+
+
 @pytest.mark.parametrize(
     "learner", [ft.CART(), ft.ID3(), ft.C45(), ft.Auto(), ft.Forest(trees=2)], ids=repr
 )

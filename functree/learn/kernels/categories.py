@@ -115,7 +115,12 @@ def best_subset(
             copy_slot(table, k, sums, run + low_half(ordered[0]))
             for i in range(1, groups - 1):
                 add_slots(table, k, sums + i, sums + i - 1, run + low_half(ordered[i]))
-            loss, slot, _ = sweep(job, table, sides, sums, sums + groups - 1, TOTAL, job.min_leaf)
+            end, middle = sums + groups - 1, sums + groups // 2 - 1
+            loss, slot, _ = sweep(job, table, sides, sums, end, TOTAL, job.min_leaf)
+            # Categories that are all alike are halved: one at a time would take quadratic time.
+            if abs(loss - job.loss) <= job.tie:
+                halved, at, _ = sweep(job, table, sides, middle, end, TOTAL, job.min_leaf)
+                slot = at if halved <= loss + job.tie else slot
             if loss < plan.loss - job.tie:
                 plan.loss = loss
                 for i in range(groups):
