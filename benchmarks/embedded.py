@@ -1,4 +1,4 @@
-"""Flash and instructions on three cores, beside emlearn, micromlgen and m2cgen; and export time."""
+"""Flash and instructions on three cores, beside emlearn, micromlgen and m2cgen."""
 
 import sys
 from pathlib import Path

@@ -26,7 +26,8 @@ def report(work: str, ours: float, peers: dict[str, float], target: float | None
     ratio = min(peers.values()) / ours
     shown = ", ".join(f"{name} {duration(seconds)}" for name, seconds in peers.items())
     goal = "" if target is None else f"{target:g}x" + ("" if ratio >= target else " **missed**")
-    print(f"| {work} | {duration(ours)} | {shown} | {ratio:.1f}x | {goal} |", flush=True)
+    digits = 1 if ratio >= 3 else 2  # enough that a near miss does not round up to its target
+    print(f"| {work} | {duration(ours)} | {shown} | {ratio:.{digits}f}x | {goal} |", flush=True)
     return ratio
 
 
