@@ -34,6 +34,12 @@ def x_log_x(x: float) -> float:
 
 
 @inlined
+def quadratic_loss(squares: Any, terms: Any, weight: Any) -> Any:
+    """Squared error, from the sum of squares and the squared sum. Gini is that of one-hot classes."""
+    return squares - terms / max(weight, _TINY)
+
+
+@inlined
 def _losses(
     job: Record, criterion: int, k: int, table: Floats, part: int, whole: int
 ) -> tuple[float, float]:
@@ -43,8 +49,8 @@ def _losses(
         weight, total, squares = table[a], table[a + one], table[a + two]
         rest = table[b + one] - total
         return (
-            max(0.0, squares - total * total / max(weight, _TINY)),
-            max(0.0, table[b + two] - squares - rest * rest / max(table[b] - weight, _TINY)),
+            max(0.0, quadratic_loss(squares, total * total, weight)),
+            max(0.0, quadratic_loss(table[b + two] - squares, rest * rest, table[b] - weight)),
         )
     if criterion == CUSTOM:
         return _custom_loss(job, table, part, -1), _custom_loss(job, table, whole, part)
@@ -58,7 +64,7 @@ def _losses(
         rest_terms += rest * rest if criterion == GINI else x_log_x(rest)
     if criterion == ENTROPY:
         return x_log_x(weight) - terms, x_log_x(rest_weight) - rest_terms
-    return weight - terms / max(weight, _TINY), rest_weight - rest_terms / max(rest_weight, _TINY)
+    return quadratic_loss(weight, terms, weight), quadratic_loss(rest_weight, rest_terms, rest_weight)
 
 
 @inner

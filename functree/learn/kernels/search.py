@@ -10,6 +10,7 @@ from functree.compiled import Floats, Record, inlined, inner, low_half, signed, 
 from functree.learn.kernels.categories import best_subset, gather_groups, score_branches
 from functree.learn.kernels.layout import C45, CART, CUSTOM, ID3, J48_TIE, NEVER, Scratch, Source
 from functree.learn.kernels.scoring import losses, weight_of, x_log_x
+from functree.learn.kernels.shortlist import shortlist, worth_shortlisting
 from functree.learn.kernels.tally import lay_out, tally
 from functree.learn.kernels.thresholds import (
     cut_between_slots,
@@ -48,16 +49,19 @@ def choose(job: Record, source: Source, scratch: Scratch, rows: Any, seed: Any) 
         for i in range(searched, drawn if job.max_features < count else 0):
             other = i + signed(low_half(mixed(seed, -2 - i))) * (count - i) // 2**32
             features[i], features[other] = features[other], features[i]
-        while searched < drawn and not _perfect(job):
+        wanted, searched, planned = features[searched:drawn], drawn, 0
+        if worth_shortlisting(job, len(rows), len(wanted)):
+            wanted = wanted[: shortlist(job, source, scratch, rows, wanted)]
+        while planned < len(wanted) and not _perfect(job):
             # Two rows are parted by the first feature on which they differ.
-            wanted = features[searched : min(drawn, searched + 2) if len(rows) == 2 else drawn]
-            end = searched + lay_out(job, source.keys, columns, rows, wanted, plans[searched:])
-            _score(job, source, scratch, rows, plans[searched:end])
-            searched = end
+            batch = wanted[planned : planned + 2 if len(rows) == 2 else len(wanted)]
+            end = planned + lay_out(job, source.keys, columns, rows, batch, plans[planned:])
+            _score(job, source, scratch, rows, plans[planned:end])
+            planned = end
         if job.method == C45:
-            winner = _best_ratio(job, columns, plans[:searched])
+            winner = _best_ratio(job, columns, plans[:planned])
         else:
-            winner = _best_gain(job, plans[:searched])
+            winner = _best_gain(job, plans[:planned])
     return (
         winner if winner >= 0 and plans[winner].gain >= job.min_gain * job.weight - job.tie else -1
     )

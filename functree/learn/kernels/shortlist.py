@@ -1,0 +1,127 @@
+"""Narrowing down a small node's features before they are searched one by one.
+
+In a few dozen rows, comparing every row with every other on eight features at once costs less than
+putting one feature's rows in order. That finds each feature's lowest loss, though not its cut.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from functree.compiled import Floats, Record, inlined, inner, low_half, unsigned
+from functree.learn.kernels.lanes import LANES, Lanes, if_at_most, load, store
+from functree.learn.kernels.layout import (
+    CART,
+    GINI,
+    SQUARED_ERROR,
+    TIE,
+    UNSCALE,
+    Scratch,
+    Source,
+)
+from functree.learn.kernels.scoring import quadratic_loss, rows_in
+from functree.learn.kernels.sorting import sort_by_key
+
+MOST_ROWS = 96
+# The right side is the total less the left, which would lose a lighter row than this in rounding.
+_LIGHTEST = 1e-4
+
+# Places in the work buffer. The rows are grouped by class; a regression has one group.
+_KEYS = 0  # for each row, a lane for each feature
+_LOSSES = _KEYS + LANES * MOST_ROWS
+_WEIGHTS = _LOSSES + LANES
+_AMOUNTS = _WEIGHTS + MOST_ROWS  # what each row adds to the sum that the criterion squares
+
+
+@inner
+def shortlist(job: Record, source: Source, scratch: Scratch, rows: Any, features: Any) -> int:
+    """Move the features that may yet win to the front, in order, and count them."""
+    keys, columns, targets, _ = source
+    table, work, tops, order, _, _, constant_at, channel, _, _, _ = scratch
+    size, grouped, ends, places = len(rows), order[0], tops[LANES:], tops[:LANES]
+    if not _group(job, rows, targets, channel, order, ends, work):
+        return len(features)
+    best, leader, at = np.inf, -1, 0
+    while at < len(features):
+        used = 0
+        while at < len(features) and used < LANES:
+            column = columns[features[at]]
+            places[used] = at
+            # Few values are counted faster still.
+            used += not (column.categorical or column.missing) and size <= 12 + 2 * column.top
+            at += 1
+        for lane in range(used):
+            feature = unsigned(features[places[lane]])
+            for i in range(size):
+                key = keys[rows[low_half(grouped[i])].index, feature]
+                work[unsigned(_KEYS + LANES * i + lane)] = key
+        if used:
+            store(work, _LOSSES, _lowest_losses(job, size, table, ends, work))
+        for lane in range(used):
+            loss, feature = work[_LOSSES + lane], features[places[lane]]
+            if loss == np.inf:  # and it will have no cut further down either
+                constant_at[feature] = job.depth
+            if loss < best - job.tie:
+                best, leader = loss, places[lane]
+            features[places[lane]] = ~feature
+    kept = 0
+    for at, feature in enumerate(features):
+        features[kept] = ~feature if at == leader else feature
+        kept += features[kept] >= 0
+    return kept
+
+
+@inlined
+def worth_shortlisting(job: Record, rows: int, features: int) -> bool:
+    quadratic = job.criterion == GINI or job.criterion == SQUARED_ERROR
+    return job.method == CART and quadratic and 2 < rows <= MOST_ROWS and features > 2  # type: ignore[no-any-return]
+
+
+@inlined
+def _group(
+    job: Record, rows: Any, targets: Any, channel: Any, order: Any, ends: Any, work: Floats
+) -> bool:
+    """Put the rows in `order[0]` by class, note where each class ends, and say if all may stay."""
+    for i in range(len(rows)):
+        own = channel[rows[i].label] if job.classes else 0
+        order[0, i] = unsigned(own) << unsigned(32) | unsigned(i)
+    if job.classes:
+        sort_by_key(order, len(rows))
+    for i in range(len(rows)):
+        row = rows[low_half(order[0, i])]
+        if row.weight < _LIGHTEST * job.weight:
+            return False
+        work[_WEIGHTS + i] = row.weight
+        work[_AMOUNTS + i] = row.weight * (1.0 if job.classes else targets[row.index] - job.mean)
+        ends[order[0, i] >> unsigned(32)] = i + 1
+    return True
+
+
+@inlined
+def _lowest_losses(job: Record, size: int, table: Floats, ends: Any, work: Floats) -> Lanes:
+    """For each lane's feature, the lowest loss of the cut after any row's key, or infinity."""
+    groups, sums_at = (job.channels, 0) if job.classes else (1, 1)
+    squares = job.weight if job.classes else table[2]
+    rows, lowest = rows_in(job, table, 0), np.inf
+    for cut in range(size):
+        key, first = load(work, _KEYS + LANES * cut), 0
+        left = left_rows = terms = rest_terms = 0.0
+        for group in range(groups):
+            weight = total = 0.0
+            for i in range(first, ends[group]):
+                other = load(work, _KEYS + LANES * i)
+                weight = if_at_most(other, key, weight + work[unsigned(_WEIGHTS + i)], weight)
+                total = if_at_most(other, key, total + work[unsigned(_AMOUNTS + i)], total)
+            rest, first = table[unsigned(sums_at + group)] - total, ends[group]
+            left_rows = left_rows + weight * table[unsigned(UNSCALE * job.channels + group)]
+            left, terms, rest_terms = left + weight, terms + total * total, rest_terms + rest * rest
+        right = job.weight - left
+        loss = quadratic_loss(squares, terms, left) + quadratic_loss(0.0, rest_terms, right)
+        loss = if_at_most(right, _LIGHTEST / 2 * job.weight, np.inf, loss)
+        if job.min_leaf:
+            fewest = min(left_rows, rows - left_rows)
+            loss = if_at_most(job.min_leaf * (1 - TIE), fewest, loss, np.inf)
+        lowest = min(lowest, loss)
+    return lowest
