@@ -16,7 +16,7 @@ from functree.learn.kernels.layout import NEVER, Growth, Scratch
 from functree.learn.kernels.midpoints import midpoints
 from functree.learn.kernels.sorting import COUNTS
 from functree.learn.kernels.sprout import sprout
-from functree.learn.kernels.tally import FEW_ROWS, PASS_CELLS
+from functree.learn.kernels.tally import BLOCK_SIZE, FEW_ROWS, PASS_CELLS
 from functree.learn.learners import C45, CART
 from functree.learn.problem import Problem
 from functree.learn.rows import Rows
@@ -158,6 +158,7 @@ def scratch_for(problem: Problem, rows: int) -> Scratch:
         members=np.empty(problem.all_categories + width, np.int32),
         branches=np.empty(2 * problem.most_branches + 2),
         side=np.empty(problem.most_branches + 1, np.int32),
+        blocks=np.empty(width * BLOCK_SIZE, np.int32),
     )
 
 

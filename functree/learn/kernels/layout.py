@@ -94,6 +94,7 @@ FRAME = _record(
 # How one feature is tallied in the node in hand, and its best split there.
 PLAN = _record(
     feature="u4",
+    cell="u4",  # where in `blocks` to read the place of a row's slot
     low="i8",  # slot 1 holds the keys below this; each later slot spans 2**shift keys
     shift="i8",
     slots="i8",  # not counting slot 0, which holds the missing values
@@ -161,6 +162,7 @@ class Scratch(NamedTuple):
     members: Ints  # each feature's best subset: a key times 2, plus its side
     branches: Floats  # for each child: its weight, then its rows
     side: Ints  # the child of each category's key
+    blocks: Ints  # the plans again, in lanes
 
 
 class Growth(NamedTuple):

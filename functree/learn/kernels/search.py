@@ -71,8 +71,8 @@ def choose(job: Record, source: Source, scratch: Scratch, rows: Any, seed: Any) 
 def _score(job: Record, source: Source, scratch: Scratch, rows: Any, plans: Any) -> None:
     """Find each planned feature's best split, in one pass over the rows and then some slots."""
     keys, columns, targets, _ = source
-    table, sides, tops, order, _, _, constant_at, channel, members, _, _ = scratch
-    tally(job, keys, targets, rows, channel, plans, table, tops)
+    table, sides, tops, order, _, _, constant_at, channel, members, _, _, blocks = scratch
+    tally(job, keys, targets, rows, channel, plans, table, tops, blocks)
     for plan in plans:
         column = columns[plan.feature]
         plan.loss, plan.key, plan.missing_left, plan.cuts, plan.sides = np.inf, 0, False, 0, 0

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from functree.compiled import Floats, Record, inlined, inner, low_half, unsigned
-from functree.learn.kernels.lanes import LANES, Lanes, if_at_most, load, store
+from functree.learn.kernels.lanes import FLOAT_LANES, Lanes, if_at_most, load, store
 from functree.learn.kernels.layout import (
     CART,
     GINI,
@@ -30,8 +30,8 @@ _LIGHTEST = 1e-4
 
 # Places in the work buffer. The rows are grouped by class; a regression has one group.
 _KEYS = 0  # for each row, a lane for each feature
-_LOSSES = _KEYS + LANES * MOST_ROWS
-_WEIGHTS = _LOSSES + LANES
+_LOSSES = _KEYS + FLOAT_LANES * MOST_ROWS
+_WEIGHTS = _LOSSES + FLOAT_LANES
 _AMOUNTS = _WEIGHTS + MOST_ROWS  # what each row adds to the sum that the criterion squares
 
 
@@ -39,14 +39,14 @@ _AMOUNTS = _WEIGHTS + MOST_ROWS  # what each row adds to the sum that the criter
 def shortlist(job: Record, source: Source, scratch: Scratch, rows: Any, features: Any) -> int:
     """Move the features that may yet win to the front, in order, and count them."""
     keys, columns, targets, _ = source
-    table, work, tops, order, _, _, constant_at, channel, _, _, _ = scratch
-    size, grouped, ends, places = len(rows), order[0], tops[LANES:], tops[:LANES]
+    table, work, tops, order, _, _, constant_at, channel, _, _, _, _ = scratch
+    size, grouped, ends, places = len(rows), order[0], tops[FLOAT_LANES:], tops[:FLOAT_LANES]
     if not _group(job, rows, targets, channel, order, ends, work):
         return len(features)
     best, leader, at = np.inf, -1, 0
     while at < len(features):
         used = 0
-        while at < len(features) and used < LANES:
+        while at < len(features) and used < FLOAT_LANES:
             column = columns[features[at]]
             places[used] = at
             # Few values are counted faster still.
@@ -56,7 +56,7 @@ def shortlist(job: Record, source: Source, scratch: Scratch, rows: Any, features
             feature = unsigned(features[places[lane]])
             for i in range(size):
                 key = keys[rows[low_half(grouped[i])].index, feature]
-                work[unsigned(_KEYS + LANES * i + lane)] = key
+                work[unsigned(_KEYS + FLOAT_LANES * i + lane)] = key
         if used:
             store(work, _LOSSES, _lowest_losses(job, size, table, ends, work))
         for lane in range(used):
@@ -76,7 +76,7 @@ def shortlist(job: Record, source: Source, scratch: Scratch, rows: Any, features
 @inlined
 def worth_shortlisting(job: Record, rows: int, features: int) -> bool:
     quadratic = job.criterion == GINI or job.criterion == SQUARED_ERROR
-    return job.method == CART and quadratic and 2 < rows <= MOST_ROWS and features > 2  # type: ignore[no-any-return]
+    return job.method == CART and quadratic and 2 < rows <= min(MOST_ROWS, 12 * features)  # type: ignore[no-any-return]
 
 
 @inlined
@@ -106,12 +106,12 @@ def _lowest_losses(job: Record, size: int, table: Floats, ends: Any, work: Float
     squares = job.weight if job.classes else table[2]
     rows, lowest = rows_in(job, table, 0), np.inf
     for cut in range(size):
-        key, first = load(work, _KEYS + LANES * cut), 0
+        key, first = load(work, _KEYS + FLOAT_LANES * cut), 0
         left = left_rows = terms = rest_terms = 0.0
         for group in range(groups):
             weight = total = 0.0
             for i in range(first, ends[group]):
-                other = load(work, _KEYS + LANES * i)
+                other = load(work, _KEYS + FLOAT_LANES * i)
                 weight = if_at_most(other, key, weight + work[unsigned(_WEIGHTS + i)], weight)
                 total = if_at_most(other, key, total + work[unsigned(_AMOUNTS + i)], total)
             rest, first = table[unsigned(sums_at + group)] - total, ends[group]

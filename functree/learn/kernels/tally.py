@@ -6,6 +6,7 @@ from typing import Any
 
 from functree.compiled import (
     Floats,
+    Ints,
     Record,
     inlined,
     inner,
@@ -14,6 +15,7 @@ from functree.compiled import (
     signed,
     unsigned,
 )
+from functree.learn.kernels.lanes import INT_LANES, load, store
 from functree.learn.kernels.layout import CART, CUSTOM, FIRST_SLOT
 from functree.learn.kernels.scoring import add_residual, add_row, clear_slots
 from functree.learn.kernels.sorting import bit_length
@@ -24,8 +26,11 @@ ROWS_PER_SLOT = 8
 MOST_SLOTS = 512
 # The cells of table that one pass over the rows may fill, so that they stay in cache.
 PASS_CELLS = 2**16
-LINE = 16  # keys in a cache line
 AHEAD = 12  # rows between asking for a cache line and reading it
+
+# A row's slots are worked out for a *block* of adjacent features at once. These are the places of
+# a block's lanes in `Scratch.blocks`, and of its first feature.
+_LOW, _SHIFT, _SLOTS, _AT, _CELL, _FIRST, BLOCK_SIZE = range(0, 7 * INT_LANES, INT_LANES)
 
 
 @inlined
@@ -36,14 +41,14 @@ def key_at(keys: Any, rows: Any, i: int, feature: Any) -> Any:
 
 
 @inlined
-def slot_for(key: Any, low: int, shift: int, slots: int) -> int:
-    slot = min(max(((signed(key) - low) >> (shift & 63)) + 2, 1), slots)
-    return slot if key else 0
+def slot_for(key: Any, low: Any, shift: Any, slots: Any) -> Any:
+    # No other key is below its slot, so the last `min` only sends a missing 0 to slot 0.
+    return min(min(max(((key - low) >> shift) + 2, 1), slots), key)
 
 
 @inlined
 def slot_of(plan: Record, key: Any) -> int:
-    return slot_for(key, plan.low, plan.shift, plan.slots)
+    return slot_for(signed(key), plan.low, plan.shift, plan.slots)  # type: ignore[no-any-return]
 
 
 @inlined
@@ -107,6 +112,7 @@ def tally(
     plans: Any,
     table: Floats,
     tops: Any,
+    blocks: Ints,
 ) -> None:
     """Fill the slots of each plan."""
     k, size = job.channels, len(rows)
@@ -115,26 +121,61 @@ def tally(
         for plan in plans:
             _tally_few(job, keys, targets, rows, channel, plan, table, tops)
         return
-    coarse, low, high = False, keys.shape[1], 0
+    end, keys_are_slots = _arrange_blocks(plans, blocks), job.classes > 0
     for plan in plans:
-        coarse, low, high = coarse | plan.coarse, min(low, plan.feature), max(high, plan.feature)
+        keys_are_slots &= not plan.coarse
     for i in range(size):
-        _ask_for(keys, rows[unsigned(min(i + AHEAD, size - 1))].index, plans, low, high)
-        values, weight = keys[rows[i].index], rows[i].weight
-        if not job.classes:
-            residual = targets[rows[i].index] - job.mean
-            for plan in plans:
-                slot = plan.at + slot_of(plan, values[plan.feature])
-                add_residual(table, unsigned(3 * slot), weight, residual)
-            continue
-        own = channel[rows[i].label]
-        if coarse:
-            for plan in plans:
-                slot = plan.at + slot_of(plan, values[plan.feature])
-                table[unsigned(slot * k + own)] += weight
-        else:
+        row, coming = rows[i], rows[unsigned(min(i + AHEAD, size - 1))].index
+        for block in range(0, end, BLOCK_SIZE):
+            first = blocks[unsigned(block + _FIRST)]
+            prefetch(keys, coming, first)
+            prefetch(keys, coming, first + INT_LANES - 1)
+            if not keys_are_slots:
+                _find_cells(keys, row.index, first, k, blocks, block)
+        weight = row.weight
+        if keys_are_slots:
+            values, own = keys[row.index], channel[row.label]
             for plan in plans:
                 table[unsigned((plan.at + values[plan.feature]) * k + own)] += weight
+        elif job.classes:
+            own = channel[row.label]
+            for plan in plans:
+                table[unsigned(low_half(blocks[plan.cell])) + own] += weight
+        else:
+            residual = targets[row.index] - job.mean
+            for plan in plans:
+                add_residual(table, unsigned(low_half(blocks[plan.cell])), weight, residual)
+
+
+@inlined
+def _arrange_blocks(plans: Any, blocks: Ints) -> int:
+    """Give each plan its lane in a block, and say where the blocks end."""
+    end = 0
+    for plan in plans:
+        lane, block = plan.feature % INT_LANES, end
+        # A forest's features come in any order. Missing an older block only repeats some work.
+        for recent in range(max(0, end - 4 * BLOCK_SIZE), end, BLOCK_SIZE):
+            block = recent if blocks[recent + _FIRST] == plan.feature - lane else block
+        end = max(end, block + BLOCK_SIZE)
+        blocks[block + _FIRST], at = plan.feature - lane, block + lane
+        blocks[at + _LOW], blocks[at + _SHIFT] = plan.low, plan.shift
+        blocks[at + _SLOTS], blocks[at + _AT], plan.cell = plan.slots, plan.at, at + _CELL
+    return end
+
+
+@inlined
+def _find_cells(keys: Any, row: Any, first: int, k: int, blocks: Ints, block: int) -> None:
+    """Write where in the table a row's slot starts, for each feature of a block."""
+    at = row * keys.shape[1] + first
+    if at + INT_LANES <= keys.size:  # spare lanes run on into the next row
+        own = load(keys, at)
+    else:
+        for lane in range(min(INT_LANES, keys.shape[1] - first)):
+            blocks[block + _CELL + lane] = keys[row, first + lane]
+        own = load(blocks, block + _CELL)
+    low, shift = load(blocks, block + _LOW), load(blocks, block + _SHIFT)
+    slots = slot_for(own, low, shift, load(blocks, block + _SLOTS))
+    store(blocks, block + _CELL, (load(blocks, block + _AT) + slots) * k)
 
 
 @inlined
@@ -159,15 +200,3 @@ def _tally_few(
                 slot = low_half(slot + (low_half(own[j] - 1) < key))
             tops[unsigned(plan.at + slot)] = key
         add_row(job, table, plan.at + slot, rows[i], channel, targets)
-
-
-@inlined
-def _ask_for(keys: Any, row: Any, plans: Any, low: int, high: int) -> None:
-    """Prefetch a row's keys for the plans, whose features lie from `low` to `high`."""
-    prefetch(keys, row, low)
-    prefetch(keys, row, (low + high) >> 1)
-    prefetch(keys, row, high)
-    if high - low > 2 * LINE:
-        step = max(1, LINE * len(plans) // (high - low))
-        for at in range(0, len(plans), step):
-            prefetch(keys, row, plans[unsigned(at)].feature)

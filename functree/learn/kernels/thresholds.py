@@ -178,7 +178,7 @@ def sort_rows(plan: Record, side: int, keys: Any, rows: Any, tops: Any, order: A
     for i in range(len(rows)):
         key = key_at(keys, rows, i, feature)
         entries[found] = unsigned(key) << unsigned(32) | unsigned(i)
-        found += tops[unsigned(start + slot_for(key, low, shift, slots))]
+        found += tops[unsigned(start + slot_for(signed(key), low, shift, slots))]
     sort_by_key(order, signed(found))
     return signed(found)
 
