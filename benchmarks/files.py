@@ -41,20 +41,20 @@ def typed_table(path: Path) -> ft.Table:
 
 def run(quick: bool) -> None:
     heading("Reading files")
-    cores = pa.cpu_count()
+    cores, budget = pa.cpu_count(), 0.3 if quick else 3
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "mixed.csv")
         mixed_frame(ROWS_IN_A_MEGABYTE * (10 if quick else 100)).to_csv(path, index=False)
         megabytes = path.stat().st_size / 1e6
-        # pandas uses what threads it likes, and is not asked to parse the dates, as we do.
-        peer, frame = best_time(lambda: pd.read_csv(path), budget=3)
-        dated, _ = best_time(lambda: pd.read_csv(path, parse_dates=["day"]))
         for threads in sorted({1, min(2, cores)}):
             pa.set_cpu_count(threads)
-            ours, table = best_time(lambda: typed_table(path), budget=3)
+            with pd.option_context("mode.max_threads", threads):
+                peer, frame = best_time(lambda: pd.read_csv(path), budget)
+                dated, _ = best_time(lambda: pd.read_csv(path, parse_dates=["day"]), budget)
+            ours, table = best_time(lambda: typed_table(path), budget)
             for name, column in frame.astype({"day": "datetime64[us]"}).items():
                 np.testing.assert_array_equal(table[name], column)
             work = f"Mixed CSV, {megabytes:.0f} MB, {threads} thread{'s' * (threads > 1)}"
             report(work, ours, {"pandas": peer}, target=1)
-        report("The same, with the dates parsed by both", ours, {"pandas": dated})
+            report("The same, with the dates parsed by pandas too", ours, {"pandas": dated})
     pa.set_cpu_count(cores)

@@ -56,12 +56,35 @@ def test_bounding_slots_loses_nothing_against_sorting_every_row(classes, seed):
     """A custom criterion is not known to be concave, so its search skips no cut."""
     X, y = awkward_table(np.random.default_rng(seed), 6000, classes, missing=0.3 * (seed % 2))
     for name, function in (("gini", gini), ("entropy", entropy)):
-        bounded, unbounded = (
-            ft.fit(X, y, ft.CART(criterion=c, min_samples_leaf=5 * (seed // 4))).nodes[0]
-            for c in (name, function)
-        )
-        for field in ("feature", "threshold", "default", "weight"):
-            assert np.array_equal(getattr(bounded, field), getattr(unbounded, field))
+        assert_same_splits(X, y, name, function, min_samples_leaf=5 * (seed // 4))
+
+
+@pytest.mark.parametrize("classes", [2, 7])
+@pytest.mark.parametrize(
+    ("options", "lightest"),
+    [
+        ({}, 1),
+        ({}, 1e-5),
+        ({"min_samples_leaf": 3}, 1),
+        ({"min_samples_leaf": 3, "class_weight": {0: 4, 1: 0.25}}, 1),
+    ],
+    ids=repr,
+)
+def test_shortlisting_loses_nothing_against_searching_every_feature(classes, options, lightest):
+    """A custom criterion is never shortlisted. The width fills some lanes and leaves some over."""
+    random = np.random.default_rng(classes)
+    X = np.hstack([awkward_table(random, 400, 2, missing=0.1 * (i == 2))[0] for i in range(6)])
+    y, weights = random.integers(0, classes, 400), np.where(random.random(400) < 0.1, lightest, 1)
+    assert_same_splits(X, y, "gini", gini, weights=weights, **options)
+
+
+def assert_same_splits(X, y, *criteria, weights=None, **options):
+    one, other = (
+        ft.fit(X, y, ft.CART(criterion=criterion, **options), weights=weights).nodes[0]
+        for criterion in criteria
+    )
+    for field in ("feature", "threshold", "default", "weight"):
+        assert np.array_equal(getattr(one, field), getattr(other, field))
 
 
 def gini(weights):

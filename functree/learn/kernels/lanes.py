@@ -90,11 +90,12 @@ def _lanes_of(buffer: Any) -> _LanesType:
     return {numba.float64: _FLOATS, numba.int32: _INTS, numba.uint32: _INTS}[buffer.dtype]
 
 
-def _address(context: Any, builder: Any, buffer: Any, arguments: Any, count: Any = None) -> Any:
-    array, at, vector = context.make_array(buffer)(context, builder, arguments[0]), arguments[1], _lanes_of(buffer).vector
+def _address(context: Any, builder: Any, buffer: Any, arguments: Any) -> Any:
+    array, at = context.make_array(buffer)(context, builder, arguments[0]), arguments[1]
+    vector = _lanes_of(buffer).vector
     if numba.config.BOUNDSCHECK:
-        for index in (at, builder.add(at, builder.sub(count or at.type(vector.count), at.type(1)))):
-            cgutils.do_boundscheck(context, builder, index, array.nitems)
+        last = builder.add(at, at.type(vector.count - 1))
+        cgutils.do_boundscheck(context, builder, last, array.nitems)
     return builder.bitcast(builder.gep(array.data, [at]), vector.as_pointer())
 
 

@@ -35,7 +35,7 @@ def x_log_x(x: float) -> float:
 
 @inlined
 def quadratic_loss(squares: Any, terms: Any, weight: Any) -> Any:
-    """Squared error, from the sum of squares and the squared sum. Gini is that of one-hot classes."""
+    """Squared error, from the sum of squares and the squared sum. Gini is that of class flags."""
     return squares - terms / max(weight, _TINY)
 
 
@@ -64,7 +64,9 @@ def _losses(
         rest_terms += rest * rest if criterion == GINI else x_log_x(rest)
     if criterion == ENTROPY:
         return x_log_x(weight) - terms, x_log_x(rest_weight) - rest_terms
-    return quadratic_loss(weight, terms, weight), quadratic_loss(rest_weight, rest_terms, rest_weight)
+    return quadratic_loss(weight, terms, weight), quadratic_loss(
+        rest_weight, rest_terms, rest_weight
+    )
 
 
 @inner

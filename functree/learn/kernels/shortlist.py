@@ -17,6 +17,7 @@ from functree.learn.kernels.layout import (
     GINI,
     SQUARED_ERROR,
     TIE,
+    TOTAL,
     UNSCALE,
     Scratch,
     Source,
@@ -24,24 +25,30 @@ from functree.learn.kernels.layout import (
 from functree.learn.kernels.scoring import quadratic_loss, rows_in
 from functree.learn.kernels.sorting import sort_by_key
 
-MOST_ROWS = 96
+_MOST_ROWS = 96
 # The right side is the total less the left, which would lose a lighter row than this in rounding.
 _LIGHTEST = 1e-4
 
 # Places in the work buffer. The rows are grouped by class; a regression has one group.
 _KEYS = 0  # for each row, a lane for each feature
-_LOSSES = _KEYS + FLOAT_LANES * MOST_ROWS
+_LOSSES = _KEYS + FLOAT_LANES * _MOST_ROWS
 _WEIGHTS = _LOSSES + FLOAT_LANES
-_AMOUNTS = _WEIGHTS + MOST_ROWS  # what each row adds to the sum that the criterion squares
+_AMOUNTS = _WEIGHTS + _MOST_ROWS  # what each row adds to the sum that the criterion squares
+
+
+@inlined
+def worth_shortlisting(job: Record, rows: int, features: int) -> bool:
+    quadratic: bool = job.method == CART and job.criterion in (GINI, SQUARED_ERROR)
+    return quadratic and 2 < rows <= min(_MOST_ROWS, 14 * (features - 1))
 
 
 @inner
 def shortlist(job: Record, source: Source, scratch: Scratch, rows: Any, features: Any) -> int:
     """Move the features that may yet win to the front, in order, and count them."""
     keys, columns, targets, _ = source
-    table, work, tops, order, _, _, constant_at, channel, _, _, _, _ = scratch
+    table, work, tops, order = scratch.table, scratch.losses, scratch.tops, scratch.order
     size, grouped, ends, places = len(rows), order[0], tops[FLOAT_LANES:], tops[:FLOAT_LANES]
-    if not _group(job, rows, targets, channel, order, ends, work):
+    if not _group(job, rows, targets, scratch.channel, order, ends, work):
         return len(features)
     best, leader, at = np.inf, -1, 0
     while at < len(features):
@@ -62,10 +69,10 @@ def shortlist(job: Record, source: Source, scratch: Scratch, rows: Any, features
         for lane in range(used):
             loss, feature = work[_LOSSES + lane], features[places[lane]]
             if loss == np.inf:  # and it will have no cut further down either
-                constant_at[feature] = job.depth
+                scratch.constant_at[feature] = job.depth
             if loss < best - job.tie:
                 best, leader = loss, places[lane]
-            features[places[lane]] = ~feature
+            features[places[lane]] = ~feature  # struck off, unless it turns out the leader
     kept = 0
     for at, feature in enumerate(features):
         features[kept] = ~feature if at == leader else feature
@@ -74,16 +81,10 @@ def shortlist(job: Record, source: Source, scratch: Scratch, rows: Any, features
 
 
 @inlined
-def worth_shortlisting(job: Record, rows: int, features: int) -> bool:
-    quadratic = job.criterion == GINI or job.criterion == SQUARED_ERROR
-    return job.method == CART and quadratic and 2 < rows <= min(MOST_ROWS, 12 * features)  # type: ignore[no-any-return]
-
-
-@inlined
 def _group(
     job: Record, rows: Any, targets: Any, channel: Any, order: Any, ends: Any, work: Floats
 ) -> bool:
-    """Put the rows in `order[0]` by class, note where each class ends, and say if all may stay."""
+    """Put the rows in `order[0]` by class and note where each ends; False if one is too light."""
     for i in range(len(rows)):
         own = channel[rows[i].label] if job.classes else 0
         order[0, i] = unsigned(own) << unsigned(32) | unsigned(i)
@@ -104,7 +105,7 @@ def _lowest_losses(job: Record, size: int, table: Floats, ends: Any, work: Float
     """For each lane's feature, the lowest loss of the cut after any row's key, or infinity."""
     groups, sums_at = (job.channels, 0) if job.classes else (1, 1)
     squares = job.weight if job.classes else table[2]
-    rows, lowest = rows_in(job, table, 0), np.inf
+    rows, lowest = rows_in(job, table, TOTAL), np.inf
     for cut in range(size):
         key, first = load(work, _KEYS + FLOAT_LANES * cut), 0
         left = left_rows = terms = rest_terms = 0.0
@@ -119,7 +120,7 @@ def _lowest_losses(job: Record, size: int, table: Floats, ends: Any, work: Float
             left, terms, rest_terms = left + weight, terms + total * total, rest_terms + rest * rest
         right = job.weight - left
         loss = quadratic_loss(squares, terms, left) + quadratic_loss(0.0, rest_terms, right)
-        loss = if_at_most(right, _LIGHTEST / 2 * job.weight, np.inf, loss)
+        loss = if_at_most(right, _LIGHTEST / 2 * job.weight, np.inf, loss)  # an empty side
         if job.min_leaf:
             fewest = min(left_rows, rows - left_rows)
             loss = if_at_most(job.min_leaf * (1 - TIE), fewest, loss, np.inf)
