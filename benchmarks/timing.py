@@ -1,18 +1,22 @@
 """Timing ours beside a peer's in one run, and printing the ratio."""
 
+import itertools
 import time
 from collections.abc import Callable
 
 
 def best_time(work: Callable[[], object], budget: float = 1.0) -> tuple[float, object]:
-    """The fastest of as many runs as fit in `budget` seconds (one at least), and the result."""
-    best, deadline = float("inf"), time.perf_counter() + budget
-    while True:
+    """The fastest of as many runs as fit in `budget` seconds, and the result.
+
+    One run says little on a shared machine, so work goes on to a third for up to six budgets.
+    """
+    best, began = float("inf"), time.perf_counter()
+    for runs in itertools.count(1):
         start = time.perf_counter()
         result = work()
         end = time.perf_counter()
         best = min(best, end - start)
-        if end >= deadline:
+        if end - began >= budget * (1 if runs >= 3 else 6):
             return best, result
 
 

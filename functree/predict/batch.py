@@ -104,8 +104,9 @@ def _summed(
     threads: int | None,
     voting: NDArray[np.uint8] = _EVERY_TREE,
 ) -> NDArray[Any]:
-    """`finish` of each row's totals, a chunk at a time, so that a forest's rows stay in cache."""
-    size = 8192 if len(paths.roots) == 1 and width < 32 else 4096
+    """`finish` of each row's totals, a chunk of rows at a time."""
+    threads = thread_count(threads)
+    size = _chunk_size(paths, len(matrix), width, threads)
 
     def chunk(start: int) -> NDArray[Any]:
         rows, own = matrix[start : start + size], voting[:, start // 8 : (start + size) // 8].copy()
@@ -113,8 +114,19 @@ def _summed(
         add_leaves(rows, paths, payout, own, totals, np.empty((4, len(rows) + 1), np.uint32))
         return finish(totals)
 
-    parts = thread_map(chunk, range(0, max(len(matrix), 1), size), thread_count(threads))
+    parts = thread_map(chunk, range(0, max(len(matrix), 1), size), threads)
     return np.concatenate(parts) if len(parts) > 1 else parts[0]
+
+
+def _chunk_size(paths: Router, rows: int, width: int, threads: int) -> int:
+    """Few enough rows to stay in cache, unless fetching a forest's large trees again costs more."""
+    trees = len(paths.roots)
+    if trees == 1:
+        return 8192 if width < 32 else 4096
+    # The second bound keeps the totals small, and the third keeps Ctrl-C prompt.
+    most = max(4096, min(8 * len(paths.steps) // trees, 2**20 // width, 2**23 // trees))
+    chunks = threads * -(-max(rows, 1) // (most * threads))
+    return max(1024, rows // chunks // 8 * 8 + 8)  # whole bytes of `voting`
 
 
 def _paths(model: Model) -> Router:
