@@ -5,7 +5,7 @@ import importlib
 import platform
 import warnings
 
-import functree as ft
+from tests.warm import warm_up
 
 TOPICS = [
     "cart",
@@ -28,9 +28,7 @@ parser.add_argument("--quick", action="store_true", help="smaller inputs: about 
 arguments = parser.parse_args()
 
 warnings.simplefilter("ignore")
-ft.fit(
-    {"x": [0.5, 1.5] * 9, "c": list("abc") * 6}, list("aab") * 6, ft.Forest(ft.C45(), trees=2)
-)  # loads every kernel
+warm_up()
 print(f"Python {platform.python_version()} on {platform.machine()}")
 for topic in arguments.topics or TOPICS:
     importlib.import_module(f"benchmarks.{topic}").run(arguments.quick)

@@ -1,6 +1,5 @@
 """Timing ours beside a peer's in one run, and printing the ratio."""
 
-import itertools
 import time
 from collections.abc import Callable
 
@@ -10,12 +9,12 @@ def best_time(work: Callable[[], object], budget: float = 1.0) -> tuple[float, o
 
     One run says little on a shared machine, so work goes on to a third for up to six budgets.
     """
-    best, began = float("inf"), time.perf_counter()
-    for runs in itertools.count(1):
+    best, runs, began = float("inf"), 0, time.perf_counter()
+    while True:
         start = time.perf_counter()
         result = work()
         end = time.perf_counter()
-        best = min(best, end - start)
+        best, runs = min(best, end - start), runs + 1
         if end - began >= budget * (1 if runs >= 3 else 6):
             return best, result
 

@@ -116,8 +116,9 @@ def kernel(function: Function) -> Function:
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
-        stop_if_abandoned()
-        return compiled()(*arguments)
+        result = compiled()(*arguments)
+        stop_if_abandoned()  # after, since a kernel that notices leaves its work half done
+        return result
 
     return cast(Function, call)
 

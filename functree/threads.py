@@ -35,29 +35,48 @@ class _Abandoned(BaseException):
     """Ends a worker whose result nobody is waiting for."""
 
 
+class _Job:
+    """A pool's work. Only the main thread hears Ctrl-C, and this is how it tells the others."""
+
+    def __init__(self) -> None:
+        self.over = bytearray(1)  # a byte, so that a running kernel can watch it
+        self.parts: list[_Job] = []
+
+    def end(self) -> None:
+        self.over[0] = True
+        for part in self.parts:
+            part.end()
+
+
 class _Worker(threading.local):
-    signals: tuple[threading.Event, ...] = ()  # those of its own pool and of every pool above
+    job: _Job | None = None
 
 
 _worker = _Worker()
 
 
+def abandonment() -> bytearray:
+    """One byte, which is set once nobody is waiting for this thread's work."""
+    return (_worker.job or _Job()).over
+
+
 def stop_if_abandoned() -> None:
-    """Called before each kernel: only the main thread hears Ctrl-C, and it tells the others."""
-    for signal in _worker.signals:
-        if signal.is_set():
-            raise _Abandoned
+    if _worker.job and _worker.job.over[0]:
+        raise _Abandoned
 
 
 @contextmanager
 def thread_pool(threads: int) -> Iterator[ThreadPoolExecutor]:
     """A pool that lives for one job, so that `fork` is safe, and that stops when the job does."""
-    signals = (*_worker.signals, threading.Event())
-    pool = ThreadPoolExecutor(threads, initializer=lambda: setattr(_worker, "signals", signals))
+    job = _Job()
+    if _worker.job:
+        _worker.job.parts.append(job)
+        stop_if_abandoned()  # in case that ended before it had this part
+    pool = ThreadPoolExecutor(threads, initializer=lambda: setattr(_worker, "job", job))
     try:
         yield pool
     finally:
-        signals[-1].set()
+        job.end()
         pool.shutdown(cancel_futures=True)
 
 

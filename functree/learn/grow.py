@@ -19,6 +19,8 @@ from functree.tree import Fork, Leaf, Tree, unfold
 # Coming back to Python costs as much as searching a few thousand cells. So from a node with
 # fewer than this, the kernel takes the remaining steps itself, and returns their subtree.
 SMALL_NODE_CELLS = 2**19
+# Steps this long go to a pool even on one thread, which leaves the caller free to hear Ctrl-C.
+_LONG_STEP_CELLS = 2**22
 
 
 def unfolded(problem: Problem, threads: int = 1) -> Tree:
@@ -40,6 +42,7 @@ def unfolded(problem: Problem, threads: int = 1) -> Tree:
         )
         return one_step(problem, rows, max(sharing, 1))
 
-    with thread_pool(threads) if threads > 1 and not is_small(root) else nullcontext() as pool:
+    pooled = len(root.entries) * width >= (SMALL_NODE_CELLS if threads > 1 else _LONG_STEP_CELLS)
+    with thread_pool(threads) if pooled else nullcontext() as pool:
         seed: Rows | Leaf = root
         return unfold(step, seed, priority=lambda fork: fork.gain, max_leaves=max_leaves, pool=pool)

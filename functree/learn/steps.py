@@ -20,7 +20,7 @@ from functree.learn.kernels.tally import BLOCK_SIZE, FEW_ROWS, PASS_CELLS
 from functree.learn.learners import C45, CART
 from functree.learn.problem import Problem
 from functree.learn.rows import Rows
-from functree.threads import thread_map
+from functree.threads import abandonment, thread_map
 from functree.tree import Fork, Leaf, Stats, Tree
 
 
@@ -159,6 +159,7 @@ def scratch_for(problem: Problem, rows: int) -> Scratch:
         branches=np.empty(2 * problem.most_branches + 2),
         side=np.empty(problem.most_branches + 1, np.int32),
         blocks=np.empty(width * BLOCK_SIZE, np.int32),
+        abandoned=np.frombuffer(abandonment(), np.uint8),
     )
 
 

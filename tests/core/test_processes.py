@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,7 +14,9 @@ import numpy as np
 import pytest
 
 import functree as ft
+from functree import threads
 from tests.support import ROOT
+from tests.warm import warm_up
 
 X = np.random.default_rng(0).normal(size=(40_000, 8))
 Y = X[:, 0] * X[:, 1] > 0.1
@@ -64,6 +67,27 @@ while True:
         assert "KeyboardInterrupt" in process.communicate(timeout=20)[1]
 
 
+def test_work_in_a_nested_pool_is_abandoned_with_the_outermost():
+    started, deadline = threading.Event(), time.monotonic() + 20
+
+    def fit_once_abandoned():
+        flag = threads.abandonment()
+        started.set()
+        while not flag[0] and time.monotonic() < deadline:
+            time.sleep(0.001)
+        return ft.fit(X[:50], Y[:50], ft.CART())
+
+    def member():
+        with threads.thread_pool(1) as inner:
+            return inner.submit(fit_once_abandoned).exception()
+
+    with threads.thread_pool(1) as outer:
+        ended = outer.submit(member)
+        started.wait()
+    assert type(ended.result()).__name__ == "_Abandoned"
+    assert ft.fit(X[:50], Y[:50], ft.CART()).leaf_count > 1
+
+
 def test_loading_showing_exporting_and_one_row_need_no_heavy_import(tmp_path):
     ft.save(ft.fit(X[:50], Y[:50], ft.CART()), tmp_path / "m.json")
     code = """
@@ -87,7 +111,7 @@ print(hashlib.sha256(pickle.dumps(model)).hexdigest())
 
 
 def test_a_later_process_compiles_nothing_and_gets_the_same_model():
-    ft.predict(ft.fit(X[:60], Y[:60]), X[:1])
+    warm_up()
     runs = [python(EVERY_INPUT, env=os.environ | {"PYTHONHASHSEED": seed}) for seed in "12"]
     assert [run.stderr for run in runs] == ["", ""]
     assert runs[0].stdout == runs[1].stdout

@@ -163,6 +163,7 @@ class Scratch(NamedTuple):
     branches: Floats  # for each child: its weight, then its rows
     side: Ints  # the child of each category's key
     blocks: Ints  # the plans again, in lanes
+    abandoned: Annotated[NDArray[np.uint8], array_of(np.uint8)]  # another thread sets its one byte
 
 
 class Growth(NamedTuple):

@@ -71,13 +71,15 @@ def choose(job: Record, source: Source, scratch: Scratch, rows: Any, seed: Any) 
 def _score(job: Record, source: Source, scratch: Scratch, rows: Any, plans: Any) -> None:
     """Find each planned feature's best split, in one pass over the rows and then some slots."""
     keys, columns, targets, _ = source
-    table, sides, tops, order, _, _, constant_at, channel, members, _, _, blocks = scratch
+    table, sides, tops, order, _, _, constant_at, channel, members, _, _, blocks, abandoned = (
+        scratch
+    )
     tally(job, keys, targets, rows, channel, plans, table, tops, blocks)
     for plan in plans:
         column = columns[plan.feature]
         plan.loss, plan.key, plan.missing_left, plan.cuts, plan.sides = np.inf, 0, False, 0, 0
         plan.missing = column.missing and weight_of(job, table, plan.at) > 0
-        if _perfect(job):
+        if _perfect(job) or abandoned[0]:
             continue
         if not column.categorical and job.method != ID3:
             cut_between_slots(job, plan, column.top, table, sides, tops)
@@ -95,7 +97,7 @@ def _score(job: Record, source: Source, scratch: Scratch, rows: Any, plans: Any)
             score_branches(job, plan, groups, table)
     # Only now is the bar as low as slot edges can set it, which spares the most sorting.
     for plan in plans:
-        for side in range(plan.sides if plan.coarse else 0):
+        for side in range(plan.sides if plan.coarse and not abandoned[0] else 0):
             if open_slots(job, plan, side, columns[plan.feature].top, table, sides, tops):
                 entries = order[0][: sort_rows(plan, side, keys, rows, tops, order)]
                 cut_inside_slots(
