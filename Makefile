@@ -18,7 +18,7 @@ lint: .venv/dev.installed
 
 soak: .venv/dev.installed  ## every property at 100 times the examples, with bounds checks in the kernels
 	FUNCTREE_SOAK=100 NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/build/soak \
-		$(BIN)/pytest -q -n auto -m hypothesis
+		$(BIN)/pytest -q -n auto --dist worksteal -m hypothesis
 
 mutants: .venv/dev.installed  ## plant bugs one at a time, and see the tests catch each
 	$(BIN)/python -m tests.mutants
