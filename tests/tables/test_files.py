@@ -290,6 +290,19 @@ def test_a_stray_cell_in_the_far_corner_of_a_sheet_is_refused():
         read(content.getvalue())
 
 
+def test_a_cell_merged_down_several_rows_belongs_to_each():
+    book = openpyxl.Workbook()
+    for row in (["Sales"], [], ["region", "n"], ["north", 1], [None, 2], [None, 3], ["south", 4]):
+        book.active.append(row)
+    for cells in ("A1:B2", "A4:A5", "A7:A9", "D20:D21"):
+        book.active.merge_cells(cells)
+    book.save(content := io.BytesIO())
+    with pytest.warns(ft.FunctreeNotice) as notices:
+        table = read(content.getvalue())
+    assert [table.row(i)["region"] for i in range(len(table))] == ["north", "north", None, "south"]
+    assert any("filled 1 cell from" in str(notice.message) for notice in notices)
+
+
 def test_options_say_what_the_file_does_not():
     assert read(workbook(a=ROWS, b=[["k"], ["v"]]), sheet="b").row(0) == {"k": "v"}
     assert read("x,2019,2020\na,1,2\n", header=True).names == ("x", "2019", "2020")

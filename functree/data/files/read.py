@@ -17,8 +17,9 @@ from functree.data.files.delimited import Block, blocks
 from functree.data.files.layout import find_layout
 from functree.data.files.lines import detected_delimiter, head_lines, split_lines
 from functree.data.files.options import Reading
-from functree.data.files.sources import Source, as_csv, as_utf8, on_disk, workbook_rows
+from functree.data.files.sources import Source, as_csv, as_utf8, on_disk
 from functree.data.files.tidying import tidied
+from functree.data.files.workbooks import workbook_rows
 from functree.data.table import Table, as_table
 from functree.errors import FunctreeError
 

@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 import csv
-import datetime as dt
-import fnmatch
 import os
 import re
 import shutil
 import sys
 import tempfile
-import zipfile
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -19,7 +15,6 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
-from functree import limits
 from functree.data.notices import notice
 from functree.errors import FunctreeError, suggestion
 
@@ -29,7 +24,6 @@ Source: TypeAlias = "str | os.PathLike[str] | IO[bytes] | IO[str]"
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 ENCODINGS = (*_UNICODE, "cp1252", "cp1251", "gb18030", "cp932", "cp949")
 _BLOCK = 2**20
-_SHEET_CELLS = 50_000_000
 
 
 @contextmanager
@@ -115,64 +109,3 @@ def as_csv(rows: Iterable[Iterable[object]], path: Path, delimiter: str = ",") -
     with path.open("w", encoding="utf-8", errors="surrogateescape", newline="") as stream:
         csv.writer(stream, delimiter=delimiter).writerows(rows)
     return path
-
-
-def workbook_rows(path: Path, sheet: str | int | None) -> Iterator[list[object]]:
-    """A sheet's rows from its first, with each cell as a CSV file would spell it."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                _require_loadable(archive)
-        with path.open("rb") as stream:
-            book = CalamineWorkbook.from_filelike(stream)
-        chosen = _sheet(book, _sheet_name(book, sheet))
-        rows = chosen.to_python(skip_empty_area=False, preserve_errors=True)
-    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
-        raise FunctreeError(f"cannot read the file as a workbook: {error}") from None
-    return (list(map(_spelled, row)) if row.count("") < len(row) else [] for row in rows)
-
-
-def _require_loadable(archive: zipfile.ZipFile) -> None:
-    """A sheet loads as a full rectangle, so one stray cell far away could take all the memory."""
-    size = sum(member.file_size for member in archive.infolist())
-    limits.require_at_most(size, limits.FILE_BYTES, "bytes in a workbook")
-    for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
-        with archive.open(name) as sheet:
-            corner = re.search(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', sheet.read(4096))
-        if corner:
-            width = sum(26**i * (letter - 64) for i, letter in enumerate(reversed(corner[1])))
-            what = f"cells, in a sheet that reaches {(corner[1] + corner[2]).decode()},"
-            limits.require_at_most(width * int(corner[2]), _SHEET_CELLS, what)
-
-
-def _sheet(book: Any, name: str) -> Any:
-    return book.get_sheet_by_name(name, load_merged_cells=False)
-
-
-def _sheet_name(book: Any, sheet: str | int | None) -> str:
-    names: list[str] = book.sheet_names
-    if sheet is None:
-        filled = [name for name in names if len(names) == 1 or _sheet(book, name).height]
-        if len(filled) > 1:
-            listed = ", ".join(map(repr, filled))
-            raise FunctreeError(f"the workbook has sheets {listed}: choose one with sheet=")
-        return (filled or names)[0]
-    if isinstance(sheet, int) and 0 <= sheet < len(names):
-        return names[sheet]
-    if sheet not in names:
-        raise FunctreeError(f"the workbook has no sheet {sheet!r}: {suggestion(sheet, names)}")
-    return str(sheet)
-
-
-def _spelled(cell: Any) -> object:
-    match cell:
-        case bool():
-            return "TRUE" if cell else "FALSE"
-        case float() if cell.is_integer() and abs(cell) < 1e16:
-            return int(cell)
-        case dt.timedelta():
-            return cell.total_seconds()
-        case _:
-            return getattr(cell, "value", cell)  # An error, such as #DIV/0!, has a value.
