@@ -111,6 +111,14 @@ def test_the_subset_is_the_best_of_all(criterion, classes, categories, min_leaf)
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])
+def test_a_leaf_limit_can_make_the_best_subset_skip_a_category(task):
+    """By their rate of ones the order is a, b, c, d, and every cut of that leaves under 4 rows."""
+    x, y = list("abbbbbbccd"), [0, 0, 0, 0, 0, 1, 1, 0, 1, 1]
+    split = ft.fit({"c": x}, y, ft.CART(min_samples_leaf=4), task=task).tree
+    assert split.test == ft.Categories(0, ((0, 2, 3), (1,)))
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
 def test_ordering_finds_the_best_subset_of_many_categories(task):
     random = np.random.default_rng(1)
     x = random.integers(0, 300, 1500)
