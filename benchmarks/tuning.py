@@ -1,18 +1,34 @@
 """What choosing costs: a cross-validated alpha, and Auto."""
 
+import numpy as np
 from sklearn.datasets import load_breast_cancer
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.tree import DecisionTreeClassifier
 
 import functree as ft
 from benchmarks import tables
 from benchmarks.timing import best_time, capped, duration, heading, report
+from functree.learn.folds import fold_numbers
+from functree.learn.rows import all_rows
 
 
-def grid_search(X, y):
+def grid_search(X, y, folds):
     tree = DecisionTreeClassifier(random_state=0)
     alphas = tree.cost_complexity_pruning_path(X, y).ccp_alphas.clip(0)
-    return GridSearchCV(tree, {"ccp_alpha": alphas}, cv=5).fit(X, y)
+    return GridSearchCV(tree, {"ccp_alpha": alphas}, cv=PredefinedSplit(folds)).fit(X, y)
+
+
+def compare_searches(name, X, y):
+    data, learner = ft.dataset(X, y), ft.CART(prune="cost-complexity")
+    folds = fold_numbers(data, all_rows(data), 5, 0)
+    ours, model = best_time(lambda: ft.fit(X, y, learner, threads=1), 0.3)
+    theirs, search = best_time(lambda: grid_search(X, y, folds), 0.3)
+    # Tied splits part the two sides' trees, so the peer's search must rate our choice near its own.
+    path = ft.cost_complexity_path(ft.fit(X, y, ft.CART()))
+    alpha = path.alphas[path.leaves == model.leaf_count][0]
+    nearest = np.abs(search.param_grid["ccp_alpha"] - alpha).argmin()
+    assert search.cv_results_["mean_test_score"][nearest] > search.best_score_ - 0.01, name
+    report(name, ours, {"scikit-learn's grid search": theirs}, 20)
 
 
 def run(quick):
@@ -20,12 +36,8 @@ def run(quick):
     sets = {"wdbc": load_breast_cancer(return_X_y=True)}
     if not quick:
         sets["5,000 x 20"] = tables.continuous(5000, 20)
-    learner = ft.CART(prune="cost-complexity")
     for name, (X, y) in sets.items():
-        ours, model = best_time(lambda X=X, y=y: ft.fit(X, y, learner, threads=1), 0.3)
-        theirs, search = best_time(lambda X=X, y=y: grid_search(X, y), 0.3)
-        assert abs(ft.evaluate(model, X, y).accuracy - search.score(X, y)) < 0.05, name
-        report(name, ours, {"scikit-learn's grid search": theirs}, 20)
+        compare_searches(name, X, y)
 
     heading("Auto beside one full CART fit, on 2 threads")
     sizes = (
