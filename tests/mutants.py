@@ -21,6 +21,7 @@ PRUNING = (
 # The file, the right text, the wrong text, and the tests that must notice.
 MUTANTS = [
     (f"{KERNELS}/scoring.py", "left + right < best - tie", "left + right <= best", GROWING),
+    (f"{KERNELS}/flags.py", "lane >= line - FLOAT_LANES", "lane > line - FLOAT_LANES", GROWING),
     (f"{KERNELS}/scoring.py", "min(own, rows - own)", "own", GROWING),
     (
         f"{KERNELS}/thresholds.py",

@@ -152,6 +152,7 @@ def scratch_for(problem: Problem, rows: int) -> Scratch:
         tops=np.empty(PASS_CELLS // 2 + slots + FEW_ROWS, np.uint32),
         order=np.empty((2, rows + COUNTS), np.uint64),
         plans=np.empty(width, layout.PLAN),
+        spare_plans=np.empty(width, layout.PLAN),
         features=np.empty(width, np.int32),
         constant_at=np.full(width, NEVER, np.int32),
         channel=np.empty(classes, np.uint32),

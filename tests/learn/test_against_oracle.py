@@ -141,3 +141,18 @@ def test_stepping_in_python_and_in_the_kernel_give_one_tree(learner, monkeypatch
     monkeypatch.setattr(grow, "SMALL_NODE_CELLS", 0)
     for threads in (1, 2, 5):
         assert ft.fit(table, y, learner, threads=threads) == in_kernel
+
+
+@pytest.mark.parametrize(("criterion", "classes"), CRITERIA)
+@pytest.mark.parametrize("flags", [8, 13, 24])
+def test_many_flags_among_other_columns_give_the_oracles_tree(criterion, classes, flags):
+    """Flags are tallied eight at a time. One here is constant, and the last ends the table."""
+    random = np.random.default_rng([flags, classes])
+    others, y = awkward_table(random, 300, classes, missing=0.1)
+    X = (random.random((300, flags)) < np.linspace(0, 0.6, flags) + 0.2 * (y > 0)[:, None]) * 1.0
+    X[:, 0] = 1
+    X = np.hstack([others[:, :1], X[:, :5], others[:, 2:4] > 0, others[:, 3:4], X[:, 5:]])
+    weights, every = random.uniform(0.1, 3, 300), np.arange(300)
+    data = ft.dataset(X, y, weights=weights, task="classification" if classes else "regression")
+    tree = ft.grow(data, range(300), ft.CART(criterion=criterion, max_depth=4))
+    assert oracle.outline(data, tree, every) == oracle.grow(data, every, criterion, 0, 4)

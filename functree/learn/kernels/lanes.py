@@ -90,9 +90,9 @@ def _lanes_of(buffer: Any) -> _LanesType:
     return {numba.float64: _FLOATS, numba.int32: _INTS, numba.uint32: _INTS}[buffer.dtype]
 
 
-def _address(context: Any, builder: Any, buffer: Any, arguments: Any) -> Any:
+def _address(context: Any, builder: Any, buffer: Any, arguments: Any, vector: Any = None) -> Any:
     array, at = context.make_array(buffer)(context, builder, arguments[0]), arguments[1]
-    vector = _lanes_of(buffer).vector
+    vector = vector or _lanes_of(buffer).vector
     if numba.config.BOUNDSCHECK:
         last = builder.add(at, at.type(vector.count - 1))
         cgutils.do_boundscheck(context, builder, last, array.nitems)
@@ -106,6 +106,14 @@ def _load(typing: Any, buffer: Any, at: Any) -> Any:
     return _lanes_of(buffer)(buffer, numba.intp), emit
 
 
+def _load_as_floats(typing: Any, buffer: Any, at: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, buffer, arguments, ir.VectorType(_WORD, FLOAT_LANES))
+        return builder.sitofp(builder.load(address, align=4), _FLOATS.vector)
+
+    return _FLOATS(buffer, numba.intp), emit
+
+
 def _store(typing: Any, buffer: Any, at: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[2], _address(context, builder, buffer, arguments), align=4)
@@ -117,4 +125,5 @@ def _store(typing: Any, buffer: Any, at: Any, lanes: Any) -> Any:
 if_at_most: Callable[[Lanes, Lanes, Lanes, Lanes], Lanes] = intrinsic(_if_at_most)
 # The lanes from `at` on in a contiguous array of any shape, counted as if it were flat.
 load: Callable[[Any, int], Lanes] = intrinsic(_load)
+load_as_floats: Callable[[Any, int], Lanes] = intrinsic(_load_as_floats)  # from 32-bit integers
 store: Callable[[Any, int, Lanes], None] = intrinsic(_store)

@@ -24,6 +24,7 @@ TIE = 1e-9  # the relative difference within which gains and weights are equal
 J48_TIE = 1e-6  # C4.5's is absolute
 
 NEVER = 2**31 - 1  # a depth
+AHEAD = 12  # rows between asking for a cache line and reading it
 
 # Slots at fixed places, before those of the features.
 TOTAL, UNSCALE, SPARE, FIRST_SLOT = range(4)
@@ -99,6 +100,7 @@ PLAN = _record(
     shift="i8",
     slots="i8",  # not counting slot 0, which holds the missing values
     at="i8",
+    flag="?",  # every key is 1 or 2
     coarse="?",  # a slot may hold several keys
     ranked="?",  # instead, a slot holds one key, which `tops` gives
     missing="?",
@@ -156,6 +158,7 @@ class Scratch(NamedTuple):
     tops: Annotated[NDArray[np.uint32], array_of(np.uint32)]  # each slot's largest key
     order: Annotated[NDArray[np.uint64], array_of(np.uint64, 2)]  # a sort's two buffers
     plans: Annotated[NDArray[Any], array_of(PLAN)]
+    spare_plans: Annotated[NDArray[Any], array_of(PLAN)]
     features: Ints  # in the order of search
     constant_at: Ints  # the depth of the node on the path here in which each was found constant
     channel: Annotated[NDArray[np.uint32], array_of(np.uint32)]  # of each class

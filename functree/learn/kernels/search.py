@@ -8,8 +8,19 @@ import numpy as np
 
 from functree.compiled import Floats, Record, inlined, inner, low_half, signed, unsigned
 from functree.learn.kernels.categories import best_subset, gather_groups, score_branches
-from functree.learn.kernels.layout import C45, CART, CUSTOM, ID3, J48_TIE, NEVER, Scratch, Source
-from functree.learn.kernels.scoring import losses, weight_of, x_log_x
+from functree.learn.kernels.flags import copy_others, tally_flags
+from functree.learn.kernels.layout import (
+    C45,
+    CART,
+    CUSTOM,
+    FIRST_SLOT,
+    ID3,
+    J48_TIE,
+    NEVER,
+    Scratch,
+    Source,
+)
+from functree.learn.kernels.scoring import clear_slots, losses, weight_of, x_log_x
 from functree.learn.kernels.shortlist import shortlist, worth_shortlisting
 from functree.learn.kernels.tally import lay_out, tally
 from functree.learn.kernels.thresholds import (
@@ -71,10 +82,14 @@ def choose(job: Record, source: Source, scratch: Scratch, rows: Any, seed: Any) 
 def _score(job: Record, source: Source, scratch: Scratch, rows: Any, plans: Any) -> None:
     """Find each planned feature's best split, in one pass over the rows and then some slots."""
     keys, columns, targets, _ = source
-    table, sides, tops, order, _, _, constant_at, channel, members, _, _, blocks, abandoned = (
-        scratch
-    )
-    tally(job, keys, targets, rows, channel, plans, table, tops, blocks)
+    table, sides, tops, order = scratch.table, scratch.losses, scratch.tops, scratch.order
+    constant_at, channel, abandoned = scratch.constant_at, scratch.channel, scratch.abandoned
+    clear_slots(table, job.channels, FIRST_SLOT, plans[-1].at + plans[-1].slots + 1)
+    others = plans
+    if tally_flags(job, keys, targets, rows, channel, plans, table, sides):
+        others = scratch.spare_plans[: copy_others(plans, scratch.spare_plans)]
+    if len(others):
+        tally(job, keys, targets, rows, channel, others, table, tops, scratch.blocks)
     for plan in plans:
         column = columns[plan.feature]
         plan.loss, plan.key, plan.missing_left, plan.cuts, plan.sides = np.inf, 0, False, 0, 0
@@ -92,7 +107,7 @@ def _score(job: Record, source: Source, scratch: Scratch, rows: Any, plans: Any)
         groups = gather_groups(job, plan, order[0][:found], targets, rows, channel, table, tops)
         constant_at[plan.feature] = NEVER if groups + plan.missing > 1 else job.depth
         if job.method == CART:
-            best_subset(job, plan, groups, table, sides, tops, order, members)
+            best_subset(job, plan, groups, table, sides, tops, order, scratch.members)
         else:
             score_branches(job, plan, groups, table)
     # Only now is the bar as low as slot edges can set it, which spares the most sorting.

@@ -16,8 +16,8 @@ from functree.compiled import (
     unsigned,
 )
 from functree.learn.kernels.lanes import INT_LANES, load, store
-from functree.learn.kernels.layout import CART, CUSTOM, FIRST_SLOT
-from functree.learn.kernels.scoring import add_residual, add_row, clear_slots
+from functree.learn.kernels.layout import AHEAD, CART, CUSTOM, FIRST_SLOT
+from functree.learn.kernels.scoring import add_residual, add_row
 from functree.learn.kernels.sorting import bit_length
 
 # In a node this small, a row's slot is its rank, found by comparing it with every other row.
@@ -26,7 +26,6 @@ ROWS_PER_SLOT = 8
 MOST_SLOTS = 512
 # The cells of table that one pass over the rows may fill, so that they stay in cache.
 PASS_CELLS = 2**16
-AHEAD = 12  # rows between asking for a cache line and reading it
 
 # A row's slots are worked out for a *block* of adjacent features at once. These are the places of
 # a block's lanes in `Scratch.blocks`, and of its first feature.
@@ -73,6 +72,7 @@ def lay_out(job: Record, keys: Any, columns: Any, rows: Any, features: Any, plan
     for feature in features:
         plan, column = plans[count], columns[feature]
         plan.feature, plan.low, plan.shift, plan.slots = feature, 2, 0, max(column.top, 1)
+        plan.flag = column.top <= 2 and not column.missing
         plan.ranked = size <= FEW_ROWS and column.top > size
         plan.coarse = not plan.ranked and column.top > 2 * budget
         if plan.ranked:
@@ -114,9 +114,8 @@ def tally(
     tops: Any,
     blocks: Ints,
 ) -> None:
-    """Fill the slots of each plan."""
+    """Add the rows to the slots of each plan."""
     k, size = job.channels, len(rows)
-    clear_slots(table, k, FIRST_SLOT, plans[-1].at + plans[-1].slots + 1)
     if size <= FEW_ROWS:
         for plan in plans:
             _tally_few(job, keys, targets, rows, channel, plan, table, tops)
