@@ -1,6 +1,7 @@
 """The header: what a firmware engineer sees of a model."""
 
 import re
+import zlib
 from collections.abc import Iterable
 from typing import Any
 
@@ -120,6 +121,11 @@ def header(model: Model, names: Names, api: Interface, name_size: int, body: str
             f"#define {upper}_CLASS_NAME_SIZE {name_size}\n"
             + _enum(names.classes, map(quoted, schema.classes))
         )
+    if not api.single_header:
+        stamp = zlib.crc32("".join([*parts[1:], _functions(api)]).encode())
+        parts.append(
+            f"/* A checksum of these names and types. */\n#define {upper}_STAMP {stamp:#010x}\n"
+        )
     parts += [
         '#ifdef __cplusplus\nextern "C" {\n#endif\n',
         api.spell(_functions(api)),
@@ -128,6 +134,13 @@ def header(model: Model, names: Names, api: Interface, name_size: int, body: str
         "#endif\n",
     ]
     return "\n".join(filter(None, parts))
+
+
+def stamp_check(text: str) -> str:
+    """What stops a source file from compiling with a header whose codes mean something else."""
+    name, stamp = re.findall(r"(?m)^#define (\w+_STAMP) (\w+)$", text)[0]
+    error = "the header is from another export: export the model again"
+    return f'#if {name} != {stamp}\n#error "{error}"\n#endif\n'
 
 
 def _double_check(api: Interface) -> str:

@@ -143,3 +143,15 @@ def test_the_header_names_features_categories_and_classes():
         "int birds_predict(const int16_t *x);",
     ]:
         assert line in header
+
+
+def test_a_source_does_not_compile_with_a_header_whose_codes_differ(tmp_path):
+    old, new = (
+        classifier(split(ft.Categories(0, [[0], [1]]), 0, 1), ft.Feature("tint", "category", codes))
+        for codes in (("blue", "red"), ("amber", "blue", "red"))
+    )
+    ft.export(new, tmp_path / "m.c")
+    assert ft.verify(new, tmp_path / "m.c").ok
+    (tmp_path / "m.h").write_text(c_files(old, "m").files[".h"])
+    with pytest.raises(ft.FunctreeError, match="the header is from another export"):
+        flash_bytes(tmp_path / "m.c", "cc")
