@@ -4,6 +4,7 @@ import csv
 import datetime as dt
 import io
 import re
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -301,6 +302,24 @@ def test_a_cell_merged_down_several_rows_belongs_to_each():
         table = read(content.getvalue())
     assert [table.row(i)["region"] for i in range(len(table))] == ["north", "north", None, "south"]
     assert any("filled 1 cell from" in str(notice.message) for notice in notices)
+
+
+def opendocument(rows_spanned):
+    cell = '<table:table-cell office:value-type="string" {}><text:p>{}</text:p></table:table-cell>'
+    span = f'table:number-rows-spanned="{rows_spanned}"'
+    cells = [cell.format("", "region"), cell.format(span, "north"), cell.format("", "south")]
+    rows = "".join(f"<table:table-row>{one}</table:table-row>" for one in cells)
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="a">{rows}</table:table>')
+    return content.getvalue()
+
+
+def test_an_opendocument_is_read_unless_it_has_cells_merged_down_rows():
+    assert read(opendocument(1)).row(1) == {"region": "south"}
+    with pytest.raises(ft.FunctreeError, match="save it as xlsx"):
+        read(opendocument(12))
 
 
 def test_options_say_what_the_file_does_not():

@@ -32,7 +32,8 @@ def workbook_rows(path: Path, sheet: str | int | None) -> Iterator[list[object]]
         try:
             chosen = book.get_sheet_by_name(name, load_merged_cells=True)
             merged = chosen.merged_cell_ranges
-        except MergedCellsNotSupported:  # OpenDocument
+        except MergedCellsNotSupported:
+            _require_unmerged(path)
             chosen, merged = _sheet(book, name), []
         rows = chosen.to_python(skip_empty_area=False, preserve_errors=True)
     except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
@@ -53,6 +54,15 @@ def _repeat_merged(rows: list[list[Any]], merged: list[Any]) -> None:
                 row[column], repeated = rows[top][column], repeated + 1
     if repeated:
         notice(f"filled {plural(repeated, 'cell')} from the merged cells that cover them")
+
+
+def _require_unmerged(path: Path) -> None:
+    """calamine cannot place an .ods or .xlsb file's merged cells, which would pass for missing."""
+    content = zipfile.Path(path, "content.xml")
+    if not content.exists() or re.search(rb'rows-spanned="(?!1")', content.read_bytes()):
+        raise FunctreeError(
+            "this kind of workbook can hide cells merged down rows: save it as xlsx"
+        )
 
 
 def _require_loadable(archive: zipfile.ZipFile) -> None:
