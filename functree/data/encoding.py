@@ -12,6 +12,7 @@ from functree.data import rank_kernels
 from functree.data.rank_kernels import COLUMN, SMALL, Columns, Keys
 from functree.errors import FunctreeError
 from functree.schema import Feature, Precision
+from functree.sorting import COUNTS
 from functree.threads import thread_map
 
 # Columns are sorted a few at a time: enough to share each pass over the rows, few enough to
@@ -43,7 +44,7 @@ def encode(
     def rank(chosen: NDArray[np.int64]) -> None:
         packed = np.empty((len(chosen), rows), np.uint64)
         rank_kernels.pack(values, chosen, columns, packed)
-        packed.sort()
+        rank_kernels.sort_packed(packed, np.empty(rows + COUNTS, np.uint64))
         ranks = np.empty(packed.shape, np.uint32)
         rank_kernels.rank_sorted(values, chosen, columns, packed, ranks)
         rank_kernels.spread_ranks(ranks, chosen, keys)

@@ -17,6 +17,7 @@ from functree.compiled import (
     signed,
     unsigned,
 )
+from functree.sorting import sort_by_key
 
 COLUMN = np.dtype(
     [
@@ -101,6 +102,12 @@ def pack(values: Matrix, chosen: Chosen, columns: Columns, packed: Packed) -> No
             columns[j].fractions |= fractions
             columns[j].merged |= rounded  # a suspicion, which `rank_sorted` settles
             columns[j].needs_float64 |= overflow
+
+
+@kernel
+def sort_packed(packed: Packed, spare: Annotated[NDArray[np.uint64], array_of(np.uint64)]) -> None:
+    for at in range(len(packed)):
+        sort_by_key(packed[at], spare, packed.shape[1])
 
 
 @kernel

@@ -14,12 +14,12 @@ from functree.flat import Floats
 from functree.learn.kernels import layout
 from functree.learn.kernels.layout import NEVER, Growth, Scratch
 from functree.learn.kernels.midpoints import midpoints
-from functree.learn.kernels.sorting import COUNTS
 from functree.learn.kernels.sprout import sprout
 from functree.learn.kernels.tally import BLOCK_SIZE, FEW_ROWS, PASS_CELLS
 from functree.learn.learners import C45, CART
 from functree.learn.problem import Problem
 from functree.learn.rows import Rows
+from functree.sorting import COUNTS
 from functree.threads import abandonment, thread_map
 from functree.tree import Fork, Leaf, Stats, Tree
 

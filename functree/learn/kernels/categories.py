@@ -23,8 +23,8 @@ from functree.learn.kernels.scoring import (
     weight_of,
     x_log_x,
 )
-from functree.learn.kernels.sorting import sort_by_key
 from functree.learn.kernels.tally import top_of
+from functree.sorting import sort_by_key
 
 # Every subset is tried for up to this many categories.
 EXHAUSTIVE = 12
@@ -172,4 +172,4 @@ def _order_groups(job: Record, groups: int, by: int, table: Floats, order: Any) 
         noise = 1e-12 * (1.0 if job.classes else np.sqrt(job.loss / job.weight))
         step = int((mean - low) / (high - low) * 2**31 + 0.5) if high - low > noise else 0
         order[0, group] = unsigned(step) << unsigned(32) | unsigned(group)
-    sort_by_key(order, groups)
+    sort_by_key(order[0], order[1], groups)

@@ -23,7 +23,7 @@ from functree.learn.kernels.layout import (
     Source,
 )
 from functree.learn.kernels.scoring import quadratic_loss, rows_in
-from functree.learn.kernels.sorting import sort_by_key
+from functree.sorting import sort_by_key
 
 _MOST_ROWS = 96
 # The right side is the total less the left, which would lose a lighter row than this in rounding.
@@ -89,7 +89,7 @@ def _group(
         own = channel[rows[i].label] if job.classes else 0
         order[0, i] = unsigned(own) << unsigned(32) | unsigned(i)
     if job.classes:
-        sort_by_key(order, len(rows))
+        sort_by_key(order[0], order[1], len(rows))
     for i in range(len(rows)):
         row = rows[low_half(order[0, i])]
         if row.weight < _LIGHTEST * job.weight:

@@ -18,7 +18,7 @@ from functree.compiled import (
 from functree.learn.kernels.lanes import INT_LANES, load, store
 from functree.learn.kernels.layout import AHEAD, CART, CUSTOM, FIRST_SLOT
 from functree.learn.kernels.scoring import add_residual, add_row
-from functree.learn.kernels.sorting import bit_length
+from functree.sorting import bit_length
 
 # In a node this small, a row's slot is its rank, found by comparing it with every other row.
 FEW_ROWS = 16

@@ -31,8 +31,8 @@ from functree.learn.kernels.scoring import (
     sweep,
     weight_of,
 )
-from functree.learn.kernels.sorting import sort_by_key
 from functree.learn.kernels.tally import key_at, slot_for, slot_of, top_of
+from functree.sorting import sort_by_key
 
 
 @inlined
@@ -179,7 +179,7 @@ def sort_rows(plan: Record, side: int, keys: Any, rows: Any, tops: Any, order: A
         key = key_at(keys, rows, i, feature)
         entries[found] = unsigned(key) << unsigned(32) | unsigned(i)
         found += tops[unsigned(start + slot_for(signed(key), low, shift, slots))]
-    sort_by_key(order, signed(found))
+    sort_by_key(order[0], order[1], signed(found))
     return signed(found)
 
 

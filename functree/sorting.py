@@ -1,4 +1,4 @@
-"""Sorting inside a kernel, where NumPy's sort is out of reach."""
+"""A radix sort for kernels. NumPy's sort is out of their reach, and slow on AMD's Zen 4."""
 
 from __future__ import annotations
 
@@ -8,14 +8,16 @@ import numpy as np
 
 from functree.compiled import inner, signed, unsigned
 
-# `order` needs this many entries beyond the ones to sort, for the digits' counts.
+# `spare` needs this many entries beyond the ones to sort, for the digits' counts.
 COUNTS = 2048
+# Beyond this many entries, the places that wide digits write to no longer stay in cache.
+_CACHED = 2**17
 
 
 @inner
-def sort_by_key(order: Any, size: int) -> None:
-    """Sort the first `size` of `order[0]` by their upper 32 bits, keeping the order of ties."""
-    entries, spare, half = order[0], order[1], unsigned(32)
+def sort_by_key(entries: Any, spare: Any, size: int) -> None:
+    """Sort the first `size` entries by their upper 32 bits, keeping the order of ties."""
+    half = unsigned(32)
     if size <= 20:
         for i in range(1, size):
             entry, j = entries[i], i
@@ -27,10 +29,11 @@ def sort_by_key(order: Any, size: int) -> None:
     low = high = entries[0] >> half
     for i in range(size):
         low, high = min(low, entries[i] >> half), max(high, entries[i] >> half)
-    bits, widest = bit_length(signed(high - low)), min(bit_length(size), 11)
+    bits = bit_length(signed(high - low))
+    widest = 8 if size > _CACHED else min(bit_length(size), 11)
     passes = (bits + widest - 1) // widest
     width = (bits + passes - 1) // max(passes, 1)
-    counts, mask = order[1, size : size + (1 << width)], unsigned((1 << width) - 1)
+    counts, mask = spare[size : size + (1 << width)], unsigned((1 << width) - 1)
     for done in range(passes):
         shift = unsigned(done * width)
         for digit in range(len(counts)):
