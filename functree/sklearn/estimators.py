@@ -83,9 +83,11 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         """A frame as it is, so that its columns keep their types, and anything else as an array."""
         if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
             X = np.array(X, object)
-        is_frame = hasattr(X, "columns")
+        # Checking an array of floats would change nothing, and take longer than a small prediction.
+        floats = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind == "f"
+        as_it_is = floats or hasattr(X, "columns")
         return validate_data(
-            self, X, reset=reset, skip_check_array=is_frame, dtype=None, ensure_all_finite=False
+            self, X, reset=reset, skip_check_array=as_it_is, dtype=None, ensure_all_finite=False
         )
 
 
