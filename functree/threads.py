@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
@@ -89,6 +89,19 @@ def thread_results(
     else:
         with thread_pool(threads) as pool:
             yield from pool.map(work, items)
+
+
+def one_ahead(items: Iterator[Item], threads: int) -> Generator[Item, None, None]:
+    """The same items, none of them None, each made by another thread while the last is in use."""
+    if threads == 1:
+        yield from items
+        return
+    item = next(items, None)  # on this thread, where Ctrl-C can end a wait for standard input
+    with thread_pool(1) as pool:
+        while item is not None:
+            coming = pool.submit(next, items, None)
+            yield item
+            item = coming.result()
 
 
 def thread_map(work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:

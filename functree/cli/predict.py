@@ -26,6 +26,7 @@ from functree.data.files.read import read_batches
 from functree.data.inputs import Unseen, report_unseen, table_matrix
 from functree.errors import FunctreeError
 from functree.predict.batch import answers, probabilities
+from functree.threads import one_ahead, thread_count
 
 
 def run(arguments: Namespace) -> None:
@@ -38,7 +39,8 @@ def run(arguments: Namespace) -> None:
     with (
         bar,
         _opened(arguments.output) as stream,
-        closing(read_batches(arguments.data, reading(arguments))) as tables,
+        closing(read_batches(arguments.data, reading(arguments))) as batches,
+        closing(one_ahead(batches, thread_count(arguments.threads))) as tables,
     ):
         results = _results(model, tables, arguments)
         if arguments.json:
