@@ -15,6 +15,7 @@ TOPICS = [
     "accuracy",
     "forests",
     "predicting",
+    "workflow",
     "exports",
     "files",
     "command",

@@ -39,6 +39,9 @@ def run(quick):
         compare(f"{rows:,} x {columns}, full tree", X, y, 15, budget)
         compare(f"{rows:,} x {columns}, depth 10", X, y, 20, budget, max_depth=10)
     if not quick:
+        compare(
+            "5,000,000 x 4, depth 10", *tables.continuous(5_000_000, 4), 20, budget, max_depth=10
+        )
         X, y = tables.continuous(100_000, 20, classes=0)
         compare("100,000 x 20, regression, full tree", X, y, 15, budget, task="regression")
         compare(

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.csv
 from sklearn.datasets import load_iris
 
-from benchmarks.timing import best_time, heading, report
+from benchmarks.timing import best_time, duration, heading, report
 
 FUNCTREE = (sys.executable, "-m", "functree")
 # It reads, fits and saves. The command also works out a held-out score, and the script does not.
@@ -27,6 +27,15 @@ tree = DecisionTreeClassifier(max_depth=json.loads(sys.argv[2]), random_state=0)
 with open("peer.pickle", "wb") as file:
     pickle.dump(tree, file)
 print(tree.get_n_leaves())
+"""
+PREDICTING_SCRIPT = """
+import pickle, sys
+import pandas as pd
+
+with open("peer.pickle", "rb") as file:
+    tree = pickle.load(file)
+X = pd.read_csv(sys.argv[1])
+pd.Series(tree.predict(X[tree.feature_names_in_]), name="label").to_csv(sys.stdout, index=False)
 """
 
 
@@ -47,6 +56,24 @@ def continuous_table(rows: int) -> pa.Table:
     return pa.table({f"f{i}": column for i, column in enumerate(X.T)} | {"label": label})
 
 
+def predicting(folder: str, name: str, work: str) -> None:
+    """With the models that each side has just fitted to the table of that name."""
+    ours, found = timed(folder, *FUNCTREE, "predict", f"{name}.json", f"{name}.csv")
+    peer, expected = timed(folder, sys.executable, "-c", PREDICTING_SCRIPT, f"{name}.csv")
+    assert np.mean(np.equal(found.split(), expected.split())) > 0.95
+    report(f"`functree predict`, {work}", ours, {"script": peer}, target=2)
+
+
+def first_fit(folder: str) -> None:
+    """With an empty cache, so that the kernels compile."""
+    for learner in ("cart", "auto"):
+        empty = f"NUMBA_CACHE_DIR={Path(folder, learner)}"
+        fit = ("fit", "iris.csv", "-t", "label", "--learner", learner)
+        seconds, _ = timed(folder, "env", empty, *FUNCTREE, *fit, budget=0)
+        verdict = "at most 15 s" + " **missed**" * (seconds > 15)
+        print(f"| first `functree fit --learner {learner}` | {duration(seconds)} | | | {verdict} |")
+
+
 def small_table(folder: str) -> None:
     iris = load_iris()
     frame = pd.DataFrame(iris.data, columns=iris.feature_names)
@@ -57,6 +84,7 @@ def small_table(folder: str) -> None:
     assert json.loads(facts)["held_out"]["score"] > 0.9
     peer, _ = timed(folder, sys.executable, "-c", SCRIPT, "iris.csv", "null")
     report("`functree fit`, iris", ours, {"script": peer}, target=1.5)
+    predicting(folder, "iris", "iris")
 
 
 def starting_up(folder: str) -> None:
@@ -81,6 +109,7 @@ def large_table(folder: str, rows: int) -> None:
         assert abs(json.loads(facts)["leaves"] - int(leaves)) <= 0.02 * int(leaves)
         work = f"`functree fit`, depth 10, {rows:,} x 28, `--threads {threads}`"
         report(work, ours, {"script": peer}, target=10 if rows >= 1_000_000 else None)
+    predicting(folder, "large", f"{rows:,} x 28")
 
 
 def run(quick: bool) -> None:
@@ -88,4 +117,6 @@ def run(quick: bool) -> None:
     with tempfile.TemporaryDirectory() as folder:
         small_table(folder)
         starting_up(folder)
+        if not quick:
+            first_fit(folder)
         large_table(folder, 50_000 if quick else 1_000_000)
