@@ -3,13 +3,14 @@
 import shutil
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 import functree as ft
 from benchmarks import tables
-from benchmarks.timing import best_time, heading, report
+from benchmarks.timing import heading, race, report
 from tests.learn import weka
 
 
@@ -24,20 +25,17 @@ def run(quick):
         f"{rows:,} x 20": (pd.DataFrame(X).add_prefix("c"), y.astype(str))
     }
     for name, (X, y) in sets.items():
-        ours, model = best_time(
-            lambda X=X, y=y: ft.fit(X, y, ft.C45(), threads=1), 0.2 if quick else 2
-        )
         with tempfile.TemporaryDirectory() as folder:
             path = weka.write_arff(Path(folder, "table.arff"), X, y)
             runs = "3" if quick or len(y) > 50_000 else "10"
-            command = [
-                "java",
-                "-cp",
-                weka.JAR,
-                Path(__file__).with_name("TimeJ48.java"),
-                path,
-                runs,
-            ]
-            theirs, leaves = map(float, subprocess.check_output(command).split())
+            java = ["java", "-cp", weka.JAR, Path(__file__).with_name("TimeJ48.java"), path, runs]
+            reports = []
+            (ours, model), _ = race(
+                partial(ft.fit, X, y, ft.C45(), threads=1),
+                lambda java=java, reports=reports: reports.append(subprocess.check_output(java)),
+                budget=0.1 if quick else 2,
+            )
+        # The JVM times itself, which leaves out starting it and loading the table.
+        theirs, leaves = min(tuple(map(float, line.split())) for line in reports)
         assert abs(model.leaf_count / leaves - 1) < 0.02, name
         report(name, ours, {"J48": theirs}, 5)

@@ -9,17 +9,16 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import functree as ft
 from benchmarks import tables
-from benchmarks.timing import best_time, heading, report
+from benchmarks.timing import heading, race, report
 
 
 def compare(name, X, y, target, budget, weights=None, task="classification", **options):
     estimator = DecisionTreeClassifier if task == "classification" else DecisionTreeRegressor
     learner = ft.CART(**options)
-    ours, model = best_time(
-        lambda: ft.fit(X, y, learner, task=task, weights=weights, threads=1), budget
-    )
-    theirs, peer = best_time(
-        lambda: estimator(random_state=0, **options).fit(tables.one_hot(X), y, weights), budget
+    (ours, model), (theirs, peer) = race(
+        lambda: ft.fit(X, y, learner, task=task, weights=weights, threads=1),
+        lambda: estimator(random_state=0, **options).fit(tables.one_hot(X), y, weights),
+        budget=budget,
     )
     # Ties part the two trees, so they must agree in fit, and in size where the tests are alike.
     found, expected = ft.evaluate(model, X, y), peer.score(tables.one_hot(X), y)

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +13,9 @@ import pyarrow as pa
 import pyarrow.csv
 from sklearn.datasets import load_iris
 
-from benchmarks.timing import best_time, duration, heading, report
+from benchmarks.timing import duration, heading, race, report
 
-FUNCTREE = (sys.executable, "-m", "functree")
+FUNCTREE, PYTHON = (sys.executable, "-m", "functree"), (sys.executable, "-c")
 # It reads, fits and saves. The command also works out a held-out score, and the script does not.
 SCRIPT = """
 import json, pickle, sys
@@ -39,13 +40,10 @@ pd.Series(tree.predict(X[tree.feature_names_in_]), name="label").to_csv(sys.stdo
 """
 
 
-def timed(folder: str, *command: str, budget: float = 3) -> tuple[float, str]:
-    def run_once() -> str:
-        return subprocess.run(
-            command, cwd=folder, capture_output=True, text=True, check=True
-        ).stdout
-
-    return best_time(run_once, budget)
+def timed(folder: str, *commands: tuple[str, ...], budget: float = 3) -> list[tuple[float, str]]:
+    """Each command's time and output."""
+    output = partial(subprocess.check_output, cwd=folder, stderr=subprocess.DEVNULL, text=True)
+    return race(*(partial(output, command) for command in commands), budget=budget)
 
 
 def continuous_table(rows: int) -> pa.Table:
@@ -58,8 +56,11 @@ def continuous_table(rows: int) -> pa.Table:
 
 def predicting(folder: str, name: str, work: str) -> None:
     """With the models that each side has just fitted to the table of that name."""
-    ours, found = timed(folder, *FUNCTREE, "predict", f"{name}.json", f"{name}.csv")
-    peer, expected = timed(folder, sys.executable, "-c", PREDICTING_SCRIPT, f"{name}.csv")
+    (ours, found), (peer, expected) = timed(
+        folder,
+        (*FUNCTREE, "predict", f"{name}.json", f"{name}.csv"),
+        (*PYTHON, PREDICTING_SCRIPT, f"{name}.csv"),
+    )
     assert np.mean(np.equal(found.split(), expected.split())) > 0.95
     report(f"`functree predict`, {work}", ours, {"script": peer}, target=2)
 
@@ -69,7 +70,7 @@ def first_fit(folder: str) -> None:
     for learner in ("cart", "auto"):
         empty = f"NUMBA_CACHE_DIR={Path(folder, learner)}"
         fit = ("fit", "iris.csv", "-t", "label", "--learner", learner)
-        seconds, _ = timed(folder, "env", empty, *FUNCTREE, *fit, budget=0)
+        [(seconds, _)] = timed(folder, ("env", empty, *FUNCTREE, *fit), budget=0.01)
         verdict = "at most 15 s" + " **missed**" * (seconds > 15)
         print(f"| first `functree fit --learner {learner}` | {duration(seconds)} | | | {verdict} |")
 
@@ -79,32 +80,34 @@ def small_table(folder: str) -> None:
     frame = pd.DataFrame(iris.data, columns=iris.feature_names)
     frame.assign(label=iris.target_names[iris.target]).to_csv(Path(folder, "iris.csv"), index=False)
     fit = (*FUNCTREE, "fit", "iris.csv", "-t", "label", "-o", "iris.json", "--json")
-    timed(folder, *fit, budget=0)  # Warms the kernels' cache.
-    ours, facts = timed(folder, *fit)
+    (ours, facts), (peer, _) = timed(folder, fit, (*PYTHON, SCRIPT, "iris.csv", "null"))
     assert json.loads(facts)["held_out"]["score"] > 0.9
-    peer, _ = timed(folder, sys.executable, "-c", SCRIPT, "iris.csv", "null")
     report("`functree fit`, iris", ours, {"script": peer}, target=1.5)
     predicting(folder, "iris", "iris")
 
 
 def starting_up(folder: str) -> None:
-    peer, _ = timed(folder, sys.executable, "-c", "import sklearn.tree")
     for line, sign in (
         ("--help", "usage"),
         ("show iris.json", "setosa"),
         ("export iris.json -o iris.c", "iris.h"),
     ):
-        ours, output = timed(folder, *FUNCTREE, *line.split(), budget=1)
+        (ours, output), (peer, _) = timed(
+            folder, (*FUNCTREE, *line.split()), (*PYTHON, "import sklearn.tree"), budget=0.5
+        )
         assert sign in output
         report(f"`functree {line}`", ours, {"`import sklearn.tree`": peer}, target=3)
 
 
 def large_table(folder: str, rows: int) -> None:
     pyarrow.csv.write_csv(continuous_table(rows), Path(folder, "large.csv"))
-    peer, leaves = timed(folder, sys.executable, "-c", SCRIPT, "large.csv", "10", budget=0)
     fit = ("fit", "large.csv", "-t", "label", "--max-depth", "10", "-o", "large.json", "--json")
-    for threads in ("1", "2"):
-        ours, facts = timed(folder, *FUNCTREE, *fit, "--threads", threads)
+    (peer, leaves), *fits = timed(
+        folder,
+        (*PYTHON, SCRIPT, "large.csv", "10"),
+        *((*FUNCTREE, *fit, "--threads", threads) for threads in "12"),
+    )
+    for threads, (ours, facts) in enumerate(fits, 1):
         # Tied splits may go either way.
         assert abs(json.loads(facts)["leaves"] - int(leaves)) <= 0.02 * int(leaves)
         work = f"`functree fit`, depth 10, {rows:,} x 28, `--threads {threads}`"

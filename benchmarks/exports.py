@@ -13,7 +13,7 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import functree as ft
-from benchmarks.timing import best_time, duration, heading, report
+from benchmarks.timing import duration, heading, race, report
 
 
 def run(quick: bool) -> None:
@@ -61,8 +61,8 @@ def running(folder: Path, quick: bool) -> None:
             session(peer_graph(estimator, queries)),
         )
         for rows, X in (("1 row", queries[:1]), (f"{len(queries):,} rows", queries)):
-            (ours, found), (theirs, expected) = (
-                best_time(partial(each.run, None, {"X": X}), budget) for each in sessions
+            (ours, found), (theirs, expected) = race(
+                *(partial(each.run, None, {"X": X}) for each in sessions), budget=budget
             )
             np.testing.assert_allclose(found[-1].ravel(), expected[-1].ravel(), atol=1e-3)
             report(f"{name}, {rows}", ours, {"skl2onnx": theirs}, 1)
@@ -80,8 +80,10 @@ def writing(folder: Path, quick: bool) -> None:
     ]:
         path = folder / f"large.{suffix}"
         # Both sides start from the estimator and end with a file.
-        ours, _ = best_time(lambda path=path: ft.export(ft.from_sklearn(estimator), path))
-        theirs, _ = best_time(lambda convert=convert: (folder / "peer").write_bytes(convert()))
+        (ours, _), (theirs, _) = race(
+            lambda path=path: ft.export(ft.from_sklearn(estimator), path),
+            lambda convert=convert: (folder / "peer").write_bytes(convert()),
+        )
         report(f".{suffix}, {estimator.tree_.node_count:,} nodes", ours, {peer: theirs}, 3)
     labels, _ = session((folder / "large.onnx").read_bytes()).run(None, {"X": X})
     assert np.array_equal(labels, estimator.predict(X))
@@ -96,8 +98,9 @@ def saving(folder: Path, quick: bool) -> None:
         X, y = sample(nodes // 2, 0)
         model = ft.fit(X[:, :5], y, ft.CART())
         for path in (folder / "m.json", folder / "m.msgpack"):
-            save, _ = best_time(partial(ft.save, model, path), 0.3)
-            load, loaded = best_time(partial(ft.load, path), 0.3)
+            (save, _), (load, loaded) = race(
+                partial(ft.save, model, path), partial(ft.load, path), budget=0.3
+            )
             assert loaded == model
             cells = [
                 path.suffix,

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 import functree as ft
-from benchmarks.timing import best_time, heading, report
+from benchmarks.timing import heading, race, report
 
 ROWS_IN_A_MEGABYTE = 13_500
 
@@ -49,9 +49,12 @@ def run(quick: bool) -> None:
         for threads in sorted({1, min(2, cores)}):
             pa.set_cpu_count(threads)
             with pd.option_context("mode.max_threads", threads):
-                peer, frame = best_time(lambda: pd.read_csv(path), budget)
-                dated, _ = best_time(lambda: pd.read_csv(path, parse_dates=["day"]), budget)
-            ours, table = best_time(lambda: typed_table(path), budget)
+                (ours, table), (peer, frame), (dated, _) = race(
+                    lambda: typed_table(path),
+                    lambda: pd.read_csv(path),
+                    lambda: pd.read_csv(path, parse_dates=["day"]),
+                    budget=budget,
+                )
             for name, column in frame.astype({"day": "datetime64[us]"}).items():
                 np.testing.assert_array_equal(table[name], column)
             work = f"Mixed CSV, {megabytes:.0f} MB, {threads} thread{'s' * (threads > 1)}"

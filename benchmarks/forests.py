@@ -1,12 +1,14 @@
 """Forests of equal trees, depth and threads. No side computes an out-of-bag score, unless said."""
 
+from functools import partial
+
 import numpy as np
 import ydf
 from sklearn.ensemble import RandomForestClassifier
 
 import functree as ft
 from benchmarks import tables
-from benchmarks.timing import best_time, heading, report
+from benchmarks.timing import heading, race, report
 
 
 def ydf_forest(X, y, trees, depth, threads):
@@ -34,22 +36,18 @@ def compare(name, X, y, trees, depth, threads, budget):
     test, answers = X[::5], y[::5]
     X, y = np.delete(X, np.s_[::5], axis=0), np.delete(y, np.s_[::5])
     forest = ft.Forest(ft.CART(max_depth=depth), trees=trees, out_of_bag=False)
-    ours, model = best_time(
-        lambda: ft.fit(X, y, forest, task="classification", threads=threads), budget
-    )
     options, times = {"max_depth": depth, "n_jobs": threads, "random_state": 0}, {}
-    for peer, train, predict in (
-        (
-            "scikit-learn",
-            lambda: RandomForestClassifier(trees, **options).fit(X, y),
-            lambda m: m.predict(test),
-        ),
-        ("intelex", lambda: IntelForest(trees, **options).fit(X, y), lambda m: m.predict(test)),
-        ("YDF", lambda: ydf_forest(X, y, trees, depth, threads), lambda m: ydf_labels(m, test)),
-    ):
-        times[peer], fitted = best_time(train, budget)
+    (ours, model), *peers = race(
+        lambda: ft.fit(X, y, forest, task="classification", threads=threads),
+        lambda: RandomForestClassifier(trees, **options).fit(X, y).predict,
+        lambda: IntelForest(trees, **options).fit(X, y).predict,
+        lambda: partial(ydf_labels, ydf_forest(X, y, trees, depth, threads)),
+        budget=budget,
+    )
+    for peer, (seconds, predict) in zip(("scikit-learn", "intelex", "YDF"), peers, strict=True):
+        times[peer] = seconds
         # YDF splits by entropy, which shallow trees of many classes gain from.
-        gap = ft.evaluate(model, test, answers).accuracy - np.mean(predict(fitted) == answers)
+        gap = ft.evaluate(model, test, answers).accuracy - np.mean(predict(test) == answers)
         assert gap > (-0.1 if peer == "YDF" else -0.02), peer
     name = f"{name}, {trees} trees, {f'depth {depth}' if depth else 'full'}, threads={threads}"
     report(name, ours, {"scikit-learn": times.pop("scikit-learn")}, 5)
@@ -58,7 +56,7 @@ def compare(name, X, y, trees, depth, threads, budget):
 
 def run(quick):
     heading("Forest fit")
-    rows, trees, budget = (10_000, 20, 0.1) if quick else (50_000, 100, 2)
+    rows, trees, budget = (10_000, 20, 0.1) if quick else (50_000, 100, 1.5)
     sets = {f"{rows:,} x 28": tables.continuous(rows * 5 // 4, 28)}
     sets |= {name: tables.as_arrays(*table) for name, table in tables.real("letter").items()}
     for name, (X, y) in sets.items():

@@ -1,6 +1,7 @@
 """One exact tree of depth 10 on a million rows, beside libraries that bin."""
 
 import tracemalloc
+from functools import partial
 
 import lightgbm
 import numpy as np
@@ -9,7 +10,7 @@ import ydf
 
 import functree as ft
 from benchmarks import tables
-from benchmarks.timing import best_time, capped, heading, report
+from benchmarks.timing import capped, heading, race, report
 
 DEPTH = 10
 
@@ -38,24 +39,26 @@ def ydf_tree(X, y, threads):
 
 
 def run(quick):
-    rows, budget = (150_000, 0.1) if quick else (1_000_000, 4)
+    rows, budget = (150_000, 0.1) if quick else (1_000_000, 2)
     X, y = tables.continuous(rows, 28)
     learner, seconds = ft.CART(max_depth=DEPTH), {}
     heading(f"Exact fit, {rows:,} x 28, depth {DEPTH}")
     for threads in (1, 2):
-        seconds[threads], model = best_time(
-            lambda n=threads: ft.fit(X, y, learner, threads=n), budget
+        (ours, model), *peers = race(
+            partial(ft.fit, X, y, learner, threads=threads),
+            *(partial(train, X, y, threads) for train in (lightgbm_tree, xgboost_tree, ydf_tree)),
+            budget=budget,
         )
-        accuracy = ft.evaluate(model, X, y).accuracy
-        for peers, target in (
-            ({"LightGBM": lightgbm_tree, "XGBoost": xgboost_tree}, 2),
-            ({"YDF": ydf_tree}, 10),
-        ):
-            times = {}
-            for name, train in peers.items():
-                times[name], predict = best_time(lambda f=train, n=threads: f(X, y, n), budget)
-                assert abs(np.mean((predict(X) > 0.5) == y) - accuracy) < 0.02, name
-            report(f"{threads} thread{'s' * (threads > 1)}", seconds[threads], times, target)
+        accuracy, seconds[threads] = ft.evaluate(model, X, y).accuracy, ours
+        for _, predict in peers:
+            assert abs(np.mean((predict(X) > 0.5) == y) - accuracy) < 0.02
+        times = {
+            name: peer
+            for name, (peer, _) in zip(("LightGBM", "XGBoost", "YDF"), peers, strict=True)
+        }
+        work, exact = f"{threads} thread{'s' * (threads > 1)}", {"YDF": times.pop("YDF")}
+        report(work, ours, times, 2)
+        report(work, ours, exact, 10)
     report("2 threads against 1", seconds[2], {"1 thread": seconds[1]}, 1.6)
     for threads in (1, 2):
         tracemalloc.start()

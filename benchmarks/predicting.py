@@ -1,6 +1,7 @@
 """Prediction by the same trees: scikit-learn's, imported by each runtime that can take them."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import functree as ft
 from benchmarks import tables
-from benchmarks.timing import best_time, heading, report
+from benchmarks.timing import heading, race, report
 
 # Beyond this, TL2cgen's C takes many minutes to compile.
 MOST_COMPILED_NODES = 120_000
@@ -37,7 +38,9 @@ def compiled_library(estimator, folder):
             {k: v for k, v in vars(tree).items() if k.endswith("_")}, estimators_=[tree]
         )
     path = Path(folder, f"model{id(estimator)}.so")
-    tl2cgen.export_lib(treelite.sklearn.import_model(estimator), "gcc", path, {"parallel_comp": 8})
+    tl2cgen.export_lib(
+        treelite.sklearn.import_model(estimator), "gcc", path, {"parallel_comp": 8, "verbose": 0}
+    )
     return path
 
 
@@ -65,20 +68,22 @@ def compare(name, estimator, X, budget, folder):
                 run.predict(tl2cgen.DMatrix(rows))
             )
         ft.predict(model, X[:1])
-        ours, expected = best_time(lambda n=threads: ft.predict(model, X, threads=n), budget)
+        (ours, expected), *results = race(
+            partial(ft.predict, model, X, threads=threads),
+            *(partial(predict, X) for predict in peers.values()),
+            budget=budget,
+        )
         times = {}
-        for peer, predict in peers.items():
-            times[peer], found = best_time(lambda predict=predict: predict(X), budget)
-            assert np.mean(found == expected) > (0.8 if peer == "YDF" else 0.995), (
-                name,
-                peer,
-            )  # YDF counts whole trees as votes
+        for peer, (seconds, found) in zip(peers, results, strict=True):
+            times[peer] = seconds
+            # YDF counts whole trees as votes.
+            assert np.mean(found == expected) > (0.8 if peer == "YDF" else 0.995), (name, peer)
         report(f"{name}, {len(X):,} rows, threads={threads}", ours, times, 2)
 
 
 def run(quick):
     heading("Prediction")
-    budget, rows = (0.05, 10_000) if quick else (1, 50_000)
+    budget, rows = (0.05, 10_000) if quick else (0.6, 50_000)
     X, y = tables.continuous(3 * rows, 28)
     sets = {"28 continuous": (X[:rows], y[:rows], X[rows:])}
     for name, table in ({} if quick else tables.real("letter")).items():
@@ -99,10 +104,11 @@ def run(quick):
 
     tree = DecisionTreeClassifier(max_depth=10, random_state=0).fit(X[:rows], y[:rows])
     model, runner, singles = ft.from_sklearn(tree), onnx_runner(tree, X, 1), X[:1000, None]
-    theirs, expected = best_time(lambda: [runner(row) for row in singles], budget)
     for kind, given in (("an array", list(X[:1000])), ("a list", X[:1000].tolist())):
-        ours, found = best_time(
-            lambda given=given: [ft.predict_one(model, row) for row in given], budget
+        (ours, found), (theirs, expected) = race(
+            lambda given=given: [ft.predict_one(model, row) for row in given],
+            lambda: [runner(row) for row in singles],
+            budget=budget,
         )
         assert found == np.ravel(expected).tolist()
         report(f"`predict_one` of {kind}, depth 10", ours / 1000, {"onnxruntime": theirs / 1000}, 2)

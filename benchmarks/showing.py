@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier, export_graphviz, export_text
 
 import functree as ft
-from benchmarks.timing import best_time, heading, report
+from benchmarks.timing import heading, race, report
 
 
 def run(quick: bool) -> None:
@@ -15,17 +15,20 @@ def run(quick: bool) -> None:
     model, nodes = ft.from_sklearn(peer), peer.tree_.node_count
     heading(f"Showing a tree of {nodes:,} nodes")
 
-    ours, text = best_time(lambda: ft.to_text(model))
-    theirs, peer_text = best_time(lambda: export_text(peer, max_depth=nodes, show_weights=True))
+    (ours, text), (theirs, peer_text) = race(
+        lambda: ft.to_text(model), lambda: export_text(peer, max_depth=nodes, show_weights=True)
+    )
     assert text.count("→") == peer_text.count("class:")
     report("`ft.to_text`", ours, {"scikit-learn": theirs})
 
-    ours, dot = best_time(lambda: ft.to_dot(model))
-    theirs, peer_dot = best_time(lambda: export_graphviz(peer, filled=True))
+    (ours, dot), (theirs, peer_dot) = race(
+        lambda: ft.to_dot(model), lambda: export_graphviz(peer, filled=True)
+    )
     assert dot.count(" -> ") == peer_dot.count(" -> ")
     report("`ft.to_dot`", ours, {"scikit-learn": theirs})
 
-    ours, explanation = best_time(lambda: ft.explain(model, X[0]))
-    theirs, path = best_time(lambda: peer.decision_path(X[:1]))
+    (ours, explanation), (theirs, path) = race(
+        lambda: ft.explain(model, X[0]), lambda: peer.decision_path(X[:1])
+    )
     assert len(explanation.steps) + 1 == path.nnz
     report("`ft.explain`, one row", ours, {"scikit-learn": theirs})

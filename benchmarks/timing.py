@@ -3,20 +3,25 @@
 import time
 from collections.abc import Callable
 
+TURNS = 3
 
-def best_time(work: Callable[[], object], budget: float = 1.0) -> tuple[float, object]:
-    """The fastest of as many runs as fit in `budget` seconds, and the result.
 
-    One run says little on a shared machine, so work goes on to a third for up to six budgets.
+def race(*works: Callable[[], object], budget: float = 1.0) -> list[tuple[float, object]]:
+    """Each work's fastest time over about `budget` seconds of runs, and its result.
+
+    They take turns, so that a slow spell on a shared machine falls on all. One that has used six
+    budgets takes no more turns.
     """
-    best, runs, began = float("inf"), 0, time.perf_counter()
-    while True:
-        start = time.perf_counter()
-        result = work()
-        end = time.perf_counter()
-        best, runs = min(best, end - start), runs + 1
-        if end - began >= budget * (1 if runs >= 3 else 6):
-            return best, result
+    found, spent = [(float("inf"), None)] * len(works), [0.0] * len(works)
+    for _ in range(TURNS):
+        for i, work in enumerate(works):
+            until = spent[i] + budget / TURNS if spent[i] < 6 * budget else 0
+            while spent[i] < until:
+                start = time.perf_counter()
+                result = work()
+                seconds = time.perf_counter() - start
+                found[i], spent[i] = (min(found[i][0], seconds), result), spent[i] + seconds
+    return found
 
 
 def duration(seconds: float) -> str:

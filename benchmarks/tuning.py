@@ -1,5 +1,7 @@
 """What choosing costs: a cross-validated alpha, and Auto."""
 
+from functools import partial
+
 import numpy as np
 from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
@@ -7,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import functree as ft
 from benchmarks import tables
-from benchmarks.timing import best_time, capped, duration, heading, report
+from benchmarks.timing import capped, duration, heading, race, report
 from functree.learn.folds import fold_numbers
 from functree.learn.rows import all_rows
 
@@ -21,8 +23,9 @@ def grid_search(X, y, folds):
 def compare_searches(name, X, y):
     data, learner = ft.dataset(X, y), ft.CART(prune="cost-complexity")
     folds = fold_numbers(data, all_rows(data), 5, 0)
-    ours, model = best_time(lambda: ft.fit(X, y, learner, threads=1), 0.3)
-    theirs, search = best_time(lambda: grid_search(X, y, folds), 0.3)
+    (ours, model), (theirs, search) = race(
+        lambda: ft.fit(X, y, learner, threads=1), lambda: grid_search(X, y, folds), budget=0.3
+    )
     # Tied splits part the two sides' trees, so the peer's search must rate our choice near its own.
     path = ft.cost_complexity_path(ft.fit(X, y, ft.CART()))
     alpha = path.alphas[path.leaves == model.leaf_count][0]
@@ -35,7 +38,7 @@ def run(quick):
     heading("Cost-complexity pruning with a 5-fold alpha")
     sets = {"wdbc": load_breast_cancer(return_X_y=True)}
     if not quick:
-        sets["5,000 x 20"] = tables.continuous(5000, 20)
+        sets["2,000 x 20"] = tables.continuous(2000, 20)
     for name, (X, y) in sets.items():
         compare_searches(name, X, y)
 
@@ -47,9 +50,8 @@ def run(quick):
     )
     for rows, classes in sizes:
         X, y = tables.continuous(rows, 20, classes)
-        auto, full = (
-            best_time(lambda X=X, y=y, one=one: ft.fit(X, y, one, threads=2), 0.3)[0]
-            for one in (ft.Auto(), ft.CART())
+        (auto, _), (full, _) = race(
+            *(partial(ft.fit, X, y, one, threads=2) for one in (ft.Auto(), ft.CART())), budget=0.3
         )
         name = f"{rows:,} x 20" + ", regression" * (not classes)
         verdict = capped(auto / full, 3 if rows >= 5_000_000 else None)

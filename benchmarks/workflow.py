@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import functree as ft
 from benchmarks import tables
-from benchmarks.timing import best_time, heading, report
+from benchmarks.timing import heading, race, report
 from functree.sklearn import TreeClassifier
 
 
@@ -64,8 +64,6 @@ def run(quick):
     heading("Estimators, frames and scores")
     for rows, columns in ((150, 4), (5000 if quick else 50_000, 20)):
         for name, ours, theirs, apart in pairs(*tables.continuous(rows, columns)):
-            (seconds, found), (peer, expected) = (
-                best_time(call, 0.05 if quick else 0.5) for call in (ours, theirs)
-            )
+            (seconds, found), (peer, expected) = race(ours, theirs, budget=0.05 if quick else 0.5)
             np.testing.assert_allclose(found, expected, atol=apart, err_msg=name)
             report(f"{name}, {rows:,} x {columns}", seconds, {"scikit-learn": peer}, 2)
