@@ -51,7 +51,8 @@ def run(quick):
 
     heading("CART fit: other shapes, full trees")
     ratios = [compare(name, X, y, 4, budget, **options) for name, X, y, options in shapes(shrink)]
-    print(f"| geometric mean | | | {geometric_mean(ratios):.1f}x | 10x |")
+    mean = geometric_mean(ratios)
+    print(f"| geometric mean | | | {mean:.1f}x | 10x{' **missed**' * (mean < 10)} |")
 
 
 def shapes(shrink):

@@ -1,6 +1,8 @@
 """Prediction by the same trees: scikit-learn's, imported by each runtime that can take them."""
 
+import sys
 import tempfile
+from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 
@@ -38,9 +40,9 @@ def compiled_library(estimator, folder):
             {k: v for k, v in vars(tree).items() if k.endswith("_")}, estimators_=[tree]
         )
     path = Path(folder, f"model{id(estimator)}.so")
-    tl2cgen.export_lib(
-        treelite.sklearn.import_model(estimator), "gcc", path, {"parallel_comp": 8, "verbose": 0}
-    )
+    imported = treelite.sklearn.import_model(estimator)
+    with redirect_stdout(sys.stderr):  # its log would land in the table
+        tl2cgen.export_lib(imported, "gcc", path, {"parallel_comp": 8})
     return path
 
 
