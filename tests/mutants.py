@@ -55,6 +55,7 @@ MUTANTS = [
     ("functree/learn/error_based.py", "errors - 1e-3", "errors + 1e-3", WEKA),
     ("functree/learn/forest.py", "counts == 0", "counts <= 1", "tests/learn/test_forest.py"),
     ("functree/predict/router.py", "(x > step.bound)", "(x >= step.bound)", "tests/predict"),
+    ("functree/sorting.py", "size if passes % 2 else 0", "0", "tests/tables/test_training.py"),
     ("functree/predict/bounds.py", "> thresholds", "> np.inf", "tests/predict"),
     (
         "functree/predict/one.py",

@@ -221,3 +221,20 @@ def test_hash_column_is_crc32_of_the_text():
     assert ft.hash_column(pd.Series(["é"]), 16)[0] == f"{zlib.crc32(bytes([0xC3, 0xA9])) % 16:02}"
     with pytest.raises(ft.FunctreeError, match="buckets"):
         ft.hash_column(["a"], 0)
+
+
+@pytest.mark.parametrize("rows", [20, 21, 300, 2**17, 2**17 + 1])
+def test_keys_are_the_ranks_of_the_values(rows):
+    """The sizes stand on both sides of each change in the way of sorting."""
+    random = np.random.default_rng(rows)
+    columns = [
+        random.normal(size=rows),
+        random.integers(300, 305, rows),
+        np.full(rows, 0.5),
+        random.choice([np.inf, -np.inf, np.nan, -0.0, 0.0, 1e-45], rows),
+        random.choice([-1, 1], rows) * 10.0 ** random.uniform(-44, 38, rows),
+    ]
+    X = np.column_stack(columns).astype(np.float32)
+    for values, keys in zip(X.T, ft.dataset(X, np.arange(rows) % 2).keys.T, strict=True):
+        ranks = np.unique(values, return_inverse=True)[1] + 1
+        assert np.array_equal(keys, np.where(np.isnan(values), 0, ranks))
