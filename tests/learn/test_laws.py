@@ -42,6 +42,11 @@ def encoded(table):
     return ft.dataset(table.X, table.y, task=table.task, weights=table.weights)
 
 
+def off_the_edge(table):
+    """Hypothesis draws the tie tolerance as a target, which sets two gains just that far apart."""
+    return evolve(table, y=[round(y, 6) for y in table.y]) if table.task == "regression" else table
+
+
 def partition(table, learner, names=None):
     """The training rows of each leaf, under their `names`."""
     data, names = encoded(table), names or range(len(table.y))
@@ -149,7 +154,7 @@ def test_best_split(criterion, data):
 @every_tree_learner
 @given(st.data())
 def test_row_order(learner, task, data):
-    table = data.draw(testing.tables(task=task, weights=data.draw(WEIGHTS)))
+    table = off_the_edge(data.draw(testing.tables(task=task, weights=data.draw(WEIGHTS))))
     order = data.draw(st.permutations(range(len(table.y))))
     assert partition(table.take(order), learner, order) == partition(table, learner)
 
@@ -184,7 +189,7 @@ def test_units(learner, table, units, data):
 @every_tree_learner
 @given(st.data())
 def test_weights_are_rows(learner, task, data):
-    table = data.draw(testing.tables(task=task, weights="whole"))
+    table = off_the_edge(data.draw(testing.tables(task=task, weights="whole")))
     copies = [row for row, weight in enumerate(table.weights) for _ in range(int(weight))]
     repeated = evolve(table.take(copies), weights=None)
     assert partition(repeated, learner, copies) == partition(table, learner)
