@@ -399,7 +399,12 @@ def test_batches_keep_row_numbers_and_the_order_of_day_and_month(monkeypatch):
 )
 def test_what_the_csv_module_writes_comes_back(rows, delimiter):
     rows = [(x, f"<{text}>") for x, text in rows]
-    table = read(written([("x", "text"), *rows], delimiter=delimiter), decimal=".", case="keep")
+    text = written([("x", "text"), *rows], delimiter=delimiter)
+    try:
+        table = read(text, decimal=".", case="keep")
+    except ft.FunctreeError as error:  # a few rows, full of other delimiters and quotes
+        assert "set delimiter=" in str(error)
+        table = read(text, decimal=".", case="keep", delimiter=delimiter)
     assert list(zip(table["x"].tolist(), table["text"], strict=True)) == rows
 
 
