@@ -121,14 +121,15 @@ def header(model: Model, names: Names, api: Interface, name_size: int, body: str
             f"#define {upper}_CLASS_NAME_SIZE {name_size}\n"
             + _enum(names.classes, map(quoted, schema.classes))
         )
+    functions = _functions(api)
     if not api.single_header:
-        stamp = zlib.crc32("".join([*parts[1:], _functions(api)]).encode())
+        stamp = zlib.crc32("".join([*parts[1:], functions]).encode())
         parts.append(
             f"/* A checksum of these names and types. */\n#define {upper}_STAMP {stamp:#010x}\n"
         )
     parts += [
         '#ifdef __cplusplus\nextern "C" {\n#endif\n',
-        api.spell(_functions(api)),
+        api.spell(functions),
         "#ifdef __cplusplus\n}\n#endif\n",
         body,
         "#endif\n",
