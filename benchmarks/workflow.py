@@ -1,4 +1,7 @@
-"""The calls around a fit, beside scikit-learn's, for full CART trees on one thread."""
+"""The calls around a fit, beside scikit-learn's, for full CART trees.
+
+All run on one thread but `importances`, which has no option for it.
+"""
 
 import numpy as np
 import pandas as pd
@@ -42,7 +45,7 @@ def pairs(X, y):
     )
     yield (
         "`ft.evaluate`",
-        lambda: ft.evaluate(model, X, y).accuracy,
+        lambda: ft.evaluate(model, X, y, threads=1).accuracy,
         lambda: accuracy_score(y, theirs.predict(X)),
         0,
     )
