@@ -7,10 +7,9 @@ from typing import Any
 
 from attrs import frozen
 
-from functree.errors import FunctreeError
+from functree.errors import FunctreeError, require
 from functree.exporters.files import FilePath, write_files
 from functree.model import Model
-from functree.validation import require
 
 FORMATS = {
     ".json": "JSON",
@@ -54,7 +53,7 @@ def export(model: Model, path: FilePath, **options: Any) -> Exported:
 
             write_files({path: python_source(model).encode()})
         case "ONNX":
-            from functree.exporters.onnx_graph import onnx_bytes
+            from functree.exporters.onnx.graph import onnx_bytes
 
             write_files({path: onnx_bytes(model)})
         case _:

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from functree import flat, packing
 from functree.analysis.wording import number_text
+from functree.arrays import flat, packing
 from functree.data.dates import MICROSECONDS
 from functree.data.inputs import user_value
 from functree.exporters import python_text as text
@@ -94,7 +94,11 @@ def _leaf_answers(model: Model, nodes: flat.Nodes) -> Iterator[Any]:
     if not (classes := model.schema.classes):
         return map(float, leaves.answer)
     forest = len(model.trees) > 1
-    amounts = flat.vote_shares(leaves, model.resolution) if forest else leaves.share
+    amounts = (
+        flat.vote_shares(leaves.share_count, leaves.share, model.resolution).astype(int)
+        if forest
+        else leaves.share
+    )
     pairs = zip([classes[i] for i in leaves.share_class], amounts.tolist(), strict=True)
     shares = (list(islice(pairs, count)) for count in leaves.share_count.tolist())
     labels = (classes[int(index)] for index in leaves.answer)
@@ -167,7 +171,7 @@ def _tables(model: Model) -> str:
 def _table(model: Model, nodes: flat.Nodes) -> Iterator[list[Any]]:
     """The nodes in preorder, as `TABLE_TREE` describes them."""
     answers, children = _leaf_answers(model, nodes), iter(flat.children(nodes).tolist())
-    for head in packing.heads(nodes, classes=0):
+    for head in packing.heads(nodes, width=0):
         if isinstance(head, Leaf):
             yield [next(answers)]
         else:

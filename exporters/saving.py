@@ -12,11 +12,10 @@ from typing import Any, NamedTuple
 import msgpack
 
 from functree import limits
-from functree.errors import FunctreeError
+from functree.errors import FunctreeError, located, require
 from functree.exporters.document import from_document, to_document
 from functree.exporters.files import FilePath, write_files
 from functree.model import Model
-from functree.validation import located, require
 
 
 def save(model: Model, path: FilePath) -> None:

@@ -14,8 +14,9 @@ LIST_ENTRIES = NODES
 TABLE_CELLS = 2**28
 OPTION_DEPTH = 16
 ROWS = 2**31 - 1
-# Votes add up exactly in float32, which is what onnxruntime counts in.
-VOTES = 2**24
+# Whole-number totals are exact in float64 up to here, and so is every tree's share of them.
+WHOLE_TOTAL = 2**53
+RESOLUTION = 2**39
 
 
 def require_at_most(count: int, limit: int, what: str) -> None:

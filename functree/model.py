@@ -1,63 +1,87 @@
-"""A model: a schema, and one tree or a forest of them."""
+"""A model: a schema, trees, how they combine, and perhaps a decision."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
-from attrs import field, fields_dict, frozen
+from attrs import field, frozen
 
-from functree import flat, packing
-from functree.errors import FunctreeError
-from functree.schema import Label, Schema
+from functree import limits
+from functree.arrays import flat, packing
+from functree.checks.combine import check_combine, check_decision, check_totals
+from functree.checks.history import check_history
+from functree.checks.nodes import check_forest
+from functree.checks.schema import check_schema
+from functree.combine import RESOLUTION, Combine, Decision, Mean, Single, Sum, Votes, vector_width
+from functree.errors import FunctreeError, located, require
+from functree.history import Recipe, Validation
+from functree.schema import Schema
 from functree.tree import Tree
-from functree.validation import check_history, checked_nodes
 
 Derived = TypeVar("Derived")
-Plain: TypeAlias = "Label | Recipe | tuple[Plain, ...] | None"
-
-RESOLUTION = 1024
 
 
-@frozen
-class Recipe:
-    """A learner as plain data: its name, and the options that differ from its defaults."""
-
-    name: str
-    options: tuple[tuple[str, Plain], ...] = ()
-
-    def __str__(self) -> str:
-        shown = (f"{k}={v if isinstance(v, Recipe) else repr(v)}" for k, v in self.options)
-        return f"{self.name}({', '.join(shown)})"
-
-
-@frozen
-class Validation:
-    """A score on rows kept out of training: accuracy, or RMSE for regression."""
-
-    method: str
-    score: float
-
-
-@frozen(eq=False, repr=False, getstate_setstate=False)
+@frozen(init=False, eq=False, repr=False, getstate_setstate=False)
 class Model:
-    """Trees with the schema that gives them meaning. Construction checks that they fit together.
+    """Trees with what gives them meaning. Construction checks that it all fits together.
 
-    In a forest, each leaf divides `resolution` whole votes among the classes.
+    By default one tree is `Single`, and several take `Votes`, or the `Mean` in regression.
+    `resolution=n` is short for `Votes(n)`.
     """
 
     schema: Schema
-    trees: tuple[Tree, ...] = field(converter=tuple[Tree, ...])
-    learner: Recipe | None = field(default=None, kw_only=True)
-    resolution: int = field(default=RESOLUTION, kw_only=True)
-    validation: Validation | None = field(default=None, kw_only=True)
+    trees: tuple[Tree, ...]
+    _combine: Combine | None  # None is the default, which then follows a change of trees
+    decision: Decision | None
+    learner: Recipe | None
+    validation: Validation | None
     _derived: dict[object, Any] = field(init=False, factory=dict)
 
-    def __attrs_post_init__(self) -> None:
-        check_history(self.learner, self.validation)
-        object.__setattr__(self, "nodes", checked_nodes(self.schema, self.trees, self.resolution))
+    def __init__(
+        self,
+        schema: Schema,
+        trees: Iterable[Tree],
+        combine: Combine | None = None,
+        decision: Decision | None = None,
+        *,
+        learner: Recipe | None = None,
+        resolution: int | None = None,
+        validation: Validation | None = None,
+    ) -> None:
+        check_schema(schema)
+        trees, classes = tuple(trees), len(schema.classes)
+        if resolution is not None and classes:
+            require(not isinstance(combine, Sum), "a Sum's resolution", "None", resolution)
+            combine = Votes(resolution)
+        check_combine(combine, classes, len(trees))
+        check_decision(decision, classes, combine)
+        check_history(learner, validation)
+        limits.require_at_most(packing.expanded_size(trees), limits.NODES, "nodes")
+        _fill(self, schema, trees, combine, decision, learner, validation)
+        check_forest(schema, self.nodes, combine)
+        check_totals(combine, self.nodes)
+
+    @cached_property
+    def combine(self) -> Combine:
+        if self._combine is not None:
+            return self._combine
+        if len(self.trees) == 1:
+            return Single()
+        return Votes(fine_resolution(self.nodes)) if self.schema.classes else Mean()
+
+    @property
+    def resolution(self) -> int | None:
+        """The votes that each leaf casts, if the trees vote."""
+        return self.combine.resolution if isinstance(self.combine, Votes) else None
+
+    @property
+    def width(self) -> int:
+        """The length of each node's `Vote` or `Scores`, or 0 where it holds a plain number."""
+        return vector_width(len(self.schema.classes), self._combine)
 
     @property
     def tree(self) -> Tree:
@@ -69,7 +93,11 @@ class Model:
     @cached_property
     def nodes(self) -> tuple[flat.Nodes, ...]:
         """Each tree as read-only arrays."""
-        return tuple(packing.flatten(tree, len(self.schema.classes)) for tree in self.trees)
+        forest = []
+        for index, tree in enumerate(self.trees):
+            with located(f"tree {index}"):
+                forest.append(packing.flatten(tree, self.width))
+        return tuple(forest)
 
     @property
     def leaf_count(self) -> int:
@@ -82,8 +110,8 @@ class Model:
         except KeyError:
             return self._derived.setdefault(derive, derive(self))  # type: ignore[no-any-return]
 
-    def _facts(self) -> tuple[Schema, Recipe | None, int, Validation | None]:
-        return self.schema, self.learner, self.resolution, self.validation
+    def _facts(self) -> tuple[Any, ...]:
+        return self.schema, self.combine, self.decision, self.learner, self.validation
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Model):
@@ -112,22 +140,33 @@ class Model:
         return notebook_html(self)
 
 
-_FIELDS = tuple(fields_dict(Model))
+def fine_resolution(forest: Iterable[flat.Nodes]) -> int:
+    """The default resolution, doubled until the rarest class of any node gets a vote."""
+    rarest = min(float(nodes.share.min()) for nodes in forest)
+    return min(max(RESOLUTION, 2 ** (1 - math.frexp(rarest)[1])), limits.RESOLUTION)
 
 
 def trusted_model(
     schema: Schema,
     trees: tuple[Tree, ...],
+    combine: Combine | None = None,
+    decision: Decision | None = None,
+    *,
     learner: Recipe | None = None,
-    resolution: int = RESOLUTION,
     validation: Validation | None = None,
 ) -> Model:
     """A model from parts that functree made itself, which need no checking."""
     model = object.__new__(Model)
-    parts = (schema, trees, learner, resolution, validation, dict[object, Any]())
-    for name, part in zip(_FIELDS, parts, strict=True):
-        object.__setattr__(model, name, part)
+    _fill(model, schema, trees, combine, decision, learner, validation)
     return model
+
+
+def _fill(
+    model: Any, schema: Schema, trees: tuple[Tree, ...], combine: Combine | None, *rest: Any
+) -> None:
+    # A forest of one tree is that tree.
+    lone = len(trees) == 1 and not isinstance(combine, Sum)
+    model.__attrs_init__(schema, trees, None if lone else combine, *rest)
 
 
 def _narrowed(column: Any) -> Any:
@@ -137,8 +176,9 @@ def _narrowed(column: Any) -> Any:
         return next((narrow for narrow in narrower if np.array_equal(narrow, column)), column)
 
 
-def _unpickle(trees: list[list[Any]], schema: Schema, *facts: Any) -> Model:
-    widened = map(flat.typed, trees)
-    return trusted_model(
-        schema, tuple(packing.assemble(n, len(schema.classes)) for n in widened), *facts
+def _unpickle(trees: list[list[Any]], schema: Schema, combine: Combine, *rest: Any) -> Model:
+    width, model = vector_width(len(schema.classes), combine), object.__new__(Model)
+    _fill(
+        model, schema, tuple(packing.assemble(flat.typed(t), width) for t in trees), combine, *rest
     )
+    return model

@@ -21,7 +21,8 @@ class Feature:
     """One input column. Trees see a number, a category's code, or a date as units since `epoch`.
 
     A category's code is its index in the sorted `categories`. The rare values in `pooled` share
-    the one code after those. `whole` says whether training saw only whole numbers, if known.
+    the one code after those, as do values never seen if it `pools_unseen`; else they are missing.
+    `whole` and `had_missing` say whether training saw only whole numbers, and any gap, if known.
     """
 
     name: str
@@ -31,6 +32,12 @@ class Feature:
     whole: bool | None = field(default=None, kw_only=True)
     unit: DateUnit | None = field(default=None, kw_only=True)
     epoch: str | None = field(default=None, kw_only=True)
+    had_missing: bool | None = field(default=None, kw_only=True)
+    pools_unseen: bool = field(default=False, kw_only=True)
+
+    @property
+    def unseen_code(self) -> float:
+        return float(len(self.categories) if self.pools_unseen else "nan")
 
     @property
     def code_count(self) -> int:

@@ -70,12 +70,25 @@ class Vote:
 
 
 @frozen
+class Scores:
+    """What a leaf adds to each of a sum's several scores. For one score, a number does."""
+
+    amounts: tuple[float, ...] = field(converter=tuple[float, ...])
+
+
+@frozen
 class Stats:
-    """The training weight that reached a node, its impurity, and its vote or mean."""
+    """The training weight that reached a node, its impurity, and its vote, mean or scores.
+
+    `rows` counts the rows behind that weight where the two differ, as under class weights, and is
+    0 beside a weight that counts nothing. Pruning spares a node made `by_hand`.
+    """
 
     weight: float
     impurity: float
-    answer: Vote | float
+    answer: Vote | Scores | float
+    rows: float | None = field(default=None, kw_only=True)
+    by_hand: bool = field(default=False, kw_only=True)
 
 
 @frozen

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from functree import flat
+from functree.arrays import flat
 from functree.exporters.c.conditions import from_bits
 from functree.exporters.c.header import Interface
 from functree.exporters.c.inputs import Inputs, bit_patterns
@@ -85,7 +85,9 @@ def forest_classifier(
     count, resolution = len(model.trees), model.resolution
     total = count * resolution
     votes = fast_type(total)
-    lists = _leaf_lists(nodes, flat.vote_shares(nodes, resolution))
+    lists = _leaf_lists(
+        nodes, flat.vote_shares(nodes.share_count, nodes.share, resolution).astype(int)
+    )
     if len(model.schema.classes) == 2:
         code = trees("@_tree", [dict(shares).get(1, 0) for shares in lists], votes)
         add = f"""{votes} second = @_tree(x, tree);

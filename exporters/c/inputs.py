@@ -8,10 +8,10 @@ import numpy as np
 from attrs import frozen
 from numpy.typing import NDArray
 
-from functree import flat
+from functree.arrays import flat
+from functree.arrays.flat import Floats
 from functree.errors import FunctreeError, FunctreeNotice, suggestion
-from functree.flat import Floats
-from functree.predict.bounds import upper_bounds
+from functree.prediction.bounds import upper_bounds
 from functree.schema import Feature, Precision, Schema
 
 TYPES = ("float", "double", "int8", "uint8", "int16", "uint16", "int32", "uint32")

@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from attrs import frozen
 
-from functree import flat
+from functree.arrays import flat
 from functree.exporters.c.inputs import Inputs, bit_patterns, last_at_most
 from functree.schema import Schema
 

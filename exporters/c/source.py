@@ -3,7 +3,7 @@
 import numpy as np
 from attrs import frozen
 
-from functree import flat
+from functree.arrays import flat
 from functree.errors import FunctreeError, suggestion
 from functree.exporters.c import answers
 from functree.exporters.c.conditions import input_helpers

@@ -13,7 +13,7 @@ from functree.analysis.spans import labels_of
 from functree.data.dates import MICROSECONDS
 from functree.errors import FunctreeError
 from functree.model import Model
-from functree.predict.bounds import upper_bounds
+from functree.prediction.bounds import upper_bounds
 from functree.schema import Feature, Precision, Schema
 from functree.tree import Categories, Missing, Ranges, Split, Test, Threshold, Tree, fold
 

@@ -9,11 +9,11 @@ from attrs import frozen
 from numpy.typing import NDArray
 
 from functree import limits
+from functree.arrays.flat import Floats
 from functree.data.inputs import labelled_matrix
 from functree.errors import FunctreeError
-from functree.flat import Floats
 from functree.model import Model
-from functree.predict.batch import answers
+from functree.prediction.batch import answers
 from functree.schema import Label, Schema
 
 
@@ -49,17 +49,17 @@ class RegressionScores:
         return self.rmse
 
 
-Scores: TypeAlias = ClassificationScores | RegressionScores
+Evaluation: TypeAlias = ClassificationScores | RegressionScores
 
 
-def evaluate(model: Model, X: Any, y: Any = None, *, threads: int | None = None) -> Scores:
+def evaluate(model: Model, X: Any, y: Any = None, *, threads: int | None = None) -> Evaluation:
     """Score a model on `X`. `y` is the targets or a column's name, by default the model's."""
     matrix, targets, extra = labelled_matrix(model.schema, X, y)
     classes = (*model.schema.classes, *extra)
     return scores(classes, answers(model, matrix, threads), targets)
 
 
-def scores(classes: tuple[Label, ...], answered: NDArray[Any], targets: Floats) -> Scores:
+def scores(classes: tuple[Label, ...], answered: NDArray[Any], targets: Floats) -> Evaluation:
     if not len(targets):
         raise FunctreeError("there are no rows with a target to score the model on")
     if not classes:

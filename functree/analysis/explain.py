@@ -13,7 +13,7 @@ from functree.data.columns import plain
 from functree.data.inputs import input_row, row_values
 from functree.errors import FunctreeError
 from functree.model import Model
-from functree.predict.one import predict_one
+from functree.prediction.one import predict_one
 from functree.schema import Label, Schema
 from functree.tree import Split, Stats, Tree, branch
 

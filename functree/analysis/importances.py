@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from functree import flat
+from functree.arrays import flat
+from functree.arrays.flat import Floats
 from functree.data.inputs import labelled_matrix
 from functree.errors import FunctreeError
-from functree.flat import Floats
 from functree.model import Model
 
 
@@ -44,7 +44,7 @@ def _shares(amounts: Any) -> Floats:
 def _by_permutation(model: Model, X: Any, y: Any, repeats: int, seed: int) -> Floats:
     # These bring in numba, which showing a model must not.
     from functree.analysis.evaluation import score
-    from functree.predict.batch import answers
+    from functree.prediction.batch import answers
 
     matrix, targets, _ = labelled_matrix(model.schema, X, y)
     if repeats < 1 or not len(targets):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import gc
 import io
 import os
-import re
+import shlex
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
@@ -13,15 +13,10 @@ from contextlib import contextmanager
 from importlib import import_module
 
 from functree.cli.parser import command_parser
-from functree.errors import FunctreeError, FunctreeNotice
+from functree.errors import FunctreeError, FunctreeNotice, Message, Option
 
 DIFFERENT, MISTAKE, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
-# The library's messages name its keyword arguments, as in "say task='regression'".
-_KEYWORD = re.compile(
-    r"\b(case|categorical|day_first|decimal|delimiter|encoding|header|ignore|inputs|missing"
-    r"""|optimize|outputs|precision|sheet|skip_rows|task)=(?:['"]([\w.,]+)['"]|(True|False))?"""
-)
 _OPPOSITES = {"header": "--no-header", "day_first": "--month-first"}
 
 
@@ -90,15 +85,14 @@ def _run(argv: Sequence[str]) -> int:
 
 
 def _tell(kind: str, message: object) -> None:
-    text = _KEYWORD.sub(_as_flag, str(message))
+    text = message.spelt(_as_flag) if isinstance(message, Message) else str(message)
     shown = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
     print(f"functree: {kind}: {shown}", file=sys.stderr)
 
 
-def _as_flag(keyword: re.Match[str]) -> str:
-    name, value, switch = keyword.groups()
-    if switch == "False" and name in _OPPOSITES:
+def _as_flag(option: Option) -> str:
+    name, value = option
+    if value is False and name in _OPPOSITES:
         return _OPPOSITES[name]
-    return f"--{name.replace('_', '-')}" + (
-        "" if not value else f" {value}" if value.isalnum() else f" '{value}'"
-    )
+    flag = f"--{name.replace('_', '-')}"
+    return flag if value is ... or value is True else f"{flag} {shlex.quote(str(value))}"

@@ -25,8 +25,8 @@ from functree.data.files.cells import Cells
 from functree.data.files.read import read_batches
 from functree.data.inputs import Unseen, report_unseen, table_matrix
 from functree.errors import FunctreeError
-from functree.predict.batch import answers, probabilities
-from functree.threads import one_ahead, thread_count
+from functree.prediction.batch import answers, probabilities
+from functree.runtime.threads import one_ahead, thread_count
 
 
 def run(arguments: Namespace) -> None:

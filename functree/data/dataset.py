@@ -10,11 +10,11 @@ import numpy as np
 from attrs import evolve, frozen
 from numpy.typing import NDArray
 
+from functree.arrays.flat import Floats
 from functree.data.encoding import encode
 from functree.data.training import TrainingData, training_data
-from functree.flat import Floats
+from functree.runtime.threads import thread_count
 from functree.schema import Feature, Precision, Schema, Task
-from functree.threads import thread_count
 
 
 @frozen(eq=False, repr=False)

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from functree.data import rank_kernels
 from functree.data.rank_kernels import COLUMN, SMALL, Columns, Keys
 from functree.errors import FunctreeError
+from functree.runtime.sorting import COUNTS
+from functree.runtime.threads import thread_map
 from functree.schema import Feature, Precision
-from functree.sorting import COUNTS
-from functree.threads import thread_map
 
 # Columns are sorted a few at a time: enough to share each pass over the rows, few enough to
 # keep the scratch small beside the table.

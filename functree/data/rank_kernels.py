@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from functree.compiled import (
+from functree.runtime.compiled import (
     Matrix,
     array_of,
     as_float32,
@@ -17,7 +17,7 @@ from functree.compiled import (
     signed,
     unsigned,
 )
-from functree.sorting import sort_by_key
+from functree.runtime.sorting import sort_by_key
 
 COLUMN = np.dtype(
     [

@@ -9,12 +9,12 @@ import numpy as np
 from attrs import frozen
 from numpy.typing import NDArray
 
+from functree.arrays.flat import Floats
 from functree.deploy.c_compiler import compile_c, export_arguments
 from functree.deploy.c_trial import Trial, trial
 from functree.errors import FunctreeError
 from functree.exporters.c.header import Interface
 from functree.exporters.files import FilePath
-from functree.flat import Floats
 from functree.model import Model
 
 _SECONDS = 600

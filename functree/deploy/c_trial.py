@@ -7,15 +7,15 @@ import numpy as np
 from attrs import frozen
 from numpy.typing import NDArray
 
-from functree import flat, packing
+from functree.arrays import flat, packing
+from functree.arrays.flat import Floats
 from functree.deploy.c_compiler import exported_interface, header_text
 from functree.errors import FunctreeError
 from functree.exporters.c.header import Interface, read_constants
 from functree.exporters.c.inputs import Inputs, cuts_of, last_at_most
 from functree.exporters.c.names import names_for
-from functree.flat import Floats
 from functree.model import Model, trusted_model
-from functree.predict.batch import answers, probabilities
+from functree.prediction.batch import answers, probabilities
 from functree.schema import Precision, Schema
 
 # A float forest rounds each leaf, its compensated sum and the quotient.

@@ -15,13 +15,13 @@ from attrs import evolve
 from numpy.typing import NDArray
 
 from functree.analysis.spans import unseen_category
+from functree.arrays.flat import Floats
 from functree.data.inputs import user_value
 from functree.errors import FunctreeError
-from functree.exporters.onnx_feed import matrix_feed, ports
+from functree.exporters.onnx.feed import matrix_feed, ports
 from functree.exporters.saving import load
-from functree.flat import Floats
 from functree.model import Model
-from functree.predict.batch import answers, probabilities
+from functree.prediction.batch import answers, probabilities
 from functree.schema import Feature, Schema
 
 # ONNX gives probabilities in float32, and moves near ties so that the label wins.

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from functree import flat
+from functree.arrays import flat
 from functree.deploy.c_compiler import flash_bytes
 from functree.errors import FunctreeError, FunctreeNotice
 from functree.exporters.c.source import c_files
 from functree.exporters.export import export
 from functree.learn.learners import CostComplexity
-from functree.learn.pruning import cost_complexity_path, prune
+from functree.learn.pruning.models import cost_complexity_path, prune
 from functree.model import Model
 
 

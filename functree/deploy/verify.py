@@ -10,16 +10,16 @@ from attrs import frozen
 
 from functree.analysis.regions import Region, reachable, user_row
 from functree.analysis.wording import counted
+from functree.arrays.flat import Floats
 from functree.data.inputs import input_matrix
 from functree.deploy import runners
 from functree.deploy.witnesses import witnesses
 from functree.errors import FunctreeError
 from functree.exporters.export import format_of
 from functree.exporters.files import FilePath
-from functree.flat import Floats
 from functree.model import Model
-from functree.predict.batch import leaf_indices
-from functree.predict.router import router
+from functree.prediction.batch import leaf_indices
+from functree.prediction.router import router
 from functree.tree import Leaf
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from functree import limits
 from functree.analysis.regions import Region, reachable
 from functree.analysis.spans import CodeSet, Interval, Span, beside, divide
-from functree.flat import Floats
+from functree.arrays.flat import Floats
 from functree.model import Model
 from functree.schema import Precision
 from functree.tree import Categories, Leaf, Missing, Split, Tree, Vote

@@ -10,19 +10,20 @@ from typing import NamedTuple
 import numpy as np
 from attrs import evolve, frozen
 
+from functree.arrays.flat import Floats
 from functree.data.dataset import Dataset
-from functree.flat import Floats
-from functree.learn.complexity import along_path, costs, critical_alphas
+from functree.history import Recipe
 from functree.learn.folds import fold_numbers
 from functree.learn.forest import Progress
-from functree.learn.kernels.layout import TIE
+from functree.learn.kernels.records import TIE
 from functree.learn.learners import C45, CART, CostComplexity, ErrorBased, Pruning, TreeLearner
 from functree.learn.options import Options, recipe, whole_option
 from functree.learn.problem import Problem, problem
+from functree.learn.pruning.complexity import along_path, costs, critical_alphas
 from functree.learn.rows import Rows
 from functree.learn.train import grown, held_out_losses, last_lowest, pruned, trained_tree
-from functree.model import Model, Recipe, trusted_model
-from functree.threads import thread_map
+from functree.model import Model, trusted_model
+from functree.runtime.threads import thread_map
 
 FOLDS = 5
 MOST_TRIALS = 3 * FOLDS
@@ -95,7 +96,7 @@ def auto_model(
     tree = trained_tree(data, rows, chosen, threads)
     report(len(attempts) + 1, len(attempts) + 1)
     said = Recipe("Auto", (*recipe(auto).options, ("chosen", recipe(chosen))))
-    return trusted_model(data.schema, (tree,), said)
+    return trusted_model(data.schema, (tree,), learner=said)
 
 
 def _options(data: Dataset, rows: Rows) -> tuple[list[TreeLearner], list[Pruning | None]]:

@@ -8,24 +8,24 @@ from typing import Any
 import numba
 import numpy as np
 
+from functree.arrays.flat import Floats
 from functree.errors import FunctreeError
-from functree.flat import Floats
-from functree.learn.kernels import layout
+from functree.learn.kernels import records
 from functree.learn.learners import Criterion
 
-_CODES = {"gini": layout.GINI, "entropy": layout.ENTROPY, "squared_error": layout.SQUARED_ERROR}
+_CODES = {"gini": records.GINI, "entropy": records.ENTROPY, "squared_error": records.SQUARED_ERROR}
 
 
 def criterion_code(criterion: Criterion | None, classes: int) -> tuple[int, Any]:
     """The code, and for a custom criterion the compiled function, which must be kept alive."""
     if criterion is None:
-        return layout.GINI if classes else layout.SQUARED_ERROR, None
+        return records.GINI if classes else records.SQUARED_ERROR, None
     if (criterion == "squared_error") == bool(classes):
         task = "classification" if classes else "regression"
         raise FunctreeError(f"criterion={criterion!r} cannot be used for {task}")
     if isinstance(criterion, str):
         return _CODES[criterion], None
-    return layout.CUSTOM, _compiled(getattr(criterion, "py_func", criterion), classes)
+    return records.CUSTOM, _compiled(getattr(criterion, "py_func", criterion), classes)
 
 
 _latest: dict[Any, Any] = {}

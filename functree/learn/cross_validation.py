@@ -9,7 +9,7 @@ import numpy as np
 from attrs import frozen
 from numpy.typing import NDArray
 
-from functree.analysis.evaluation import Scores, scores
+from functree.analysis.evaluation import Evaluation, scores
 from functree.data.dataset import encoded
 from functree.data.training import TrainingData
 from functree.errors import FunctreeError
@@ -18,19 +18,19 @@ from functree.learn.folds import fold_numbers
 from functree.learn.forest import Progress
 from functree.learn.options import is_whole
 from functree.learn.rows import all_rows
-from functree.learn.spread import Shared, spread
+from functree.learn.workers import Shared, spread
 from functree.model import Model
-from functree.predict.batch import answers
+from functree.prediction.batch import answers
+from functree.runtime.threads import thread_count
 from functree.schema import Precision
-from functree.threads import thread_count
 
 
 @frozen
 class CrossValidation:
     """The scores of all held-out answers together, and each fold's scores, model and fit time."""
 
-    pooled: Scores
-    folds: tuple[Scores, ...]
+    pooled: Evaluation
+    folds: tuple[Evaluation, ...]
     models: tuple[Model, ...]
     seconds: tuple[float, ...]
 

@@ -15,8 +15,8 @@ from functree.learn.options import recipe
 from functree.learn.rows import Rows, all_rows, chosen_rows
 from functree.learn.train import trained_tree
 from functree.model import Model, trusted_model
+from functree.runtime.threads import thread_count
 from functree.schema import Precision, Task
-from functree.threads import thread_count
 from functree.tree import Tree
 
 Learner: TypeAlias = TreeLearner | Forest | Auto
@@ -104,5 +104,5 @@ def model_from(
     if isinstance(learner, Forest):
         return forest_model(data, rows, learner, threads, progress)
     return trusted_model(
-        data.schema, (trained_tree(data, rows, learner, threads),), recipe(learner)
+        data.schema, (trained_tree(data, rows, learner, threads),), learner=recipe(learner)
     )

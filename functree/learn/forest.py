@@ -10,18 +10,20 @@ import numpy as np
 from attrs import frozen
 from numpy.typing import NDArray
 
-from functree import limits, packing
+from functree import limits
 from functree.analysis.evaluation import score
+from functree.arrays import packing
+from functree.arrays.flat import Floats
 from functree.data.dataset import Dataset
 from functree.errors import FunctreeError
-from functree.flat import Floats
+from functree.history import Validation
 from functree.learn.learners import CART, TreeLearner
 from functree.learn.options import Options, is_number, is_whole, option, recipe, whole_option
 from functree.learn.rows import Rows
-from functree.learn.spread import Shared, spread
 from functree.learn.train import trained_tree
-from functree.model import Model, Validation, trusted_model
-from functree.predict.batch import partial_totals
+from functree.learn.workers import Shared, spread
+from functree.model import Model, trusted_model
+from functree.prediction.batch import partial_totals
 from functree.tree import Tree
 
 Progress: TypeAlias = Callable[[int, int], None]
@@ -81,11 +83,11 @@ def forest_model(
         limits.require_at_most(size := size + nodes, limits.NODES, "nodes")
         if progress:
             progress(len(trees), forest.trees)
-    model = trusted_model(data.schema, tuple(trees), recipe(forest))
+    model = trusted_model(data.schema, tuple(trees), learner=recipe(forest))
     validation = (
         _out_of_bag(model, data, rows, np.array(left_out), threads) if forest.out_of_bag else None
     )
-    return trusted_model(data.schema, model.trees, model.learner, validation=validation)
+    return trusted_model(data.schema, model.trees, learner=model.learner, validation=validation)
 
 
 def _member(shared: Shared, number: int) -> tuple[Tree, int, NDArray[np.uint8]]:

@@ -13,7 +13,7 @@ from contextlib import nullcontext
 from functree.learn.problem import Problem
 from functree.learn.rows import Rows
 from functree.learn.steps import one_step, remaining_steps
-from functree.threads import thread_pool
+from functree.runtime.threads import thread_pool
 from functree.tree import Fork, Leaf, Tree, unfold
 
 # Coming back to Python costs as much as searching a few thousand cells. So from a node with

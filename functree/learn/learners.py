@@ -7,7 +7,7 @@ from typing import Any, ClassVar, TypeAlias
 
 from attrs import field, frozen
 
-from functree.flat import Floats
+from functree.arrays.flat import Floats
 from functree.learn.options import (
     Options,
     amount_option,

@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 
 from functree.errors import FunctreeError
-from functree.model import Plain, Recipe
+from functree.history import Plain, Recipe
 
 
 def option(default: Any, expected: str, accepts: Callable[[Any], bool], **more: Any) -> Any:

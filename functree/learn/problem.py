@@ -9,16 +9,16 @@ import numpy as np
 from attrs import Factory, field, frozen
 from numpy.typing import NDArray
 
+from functree.arrays.flat import Floats
 from functree.data.dataset import Dataset, read_only
 from functree.errors import FunctreeError, suggestion
-from functree.flat import Floats
 from functree.learn.criteria import criterion_code
-from functree.learn.kernels import layout
-from functree.learn.kernels.layout import Source
+from functree.learn.kernels import records
+from functree.learn.kernels.records import Source
 from functree.learn.learners import C45, CART, ID3, TreeLearner
 from functree.learn.rows import Rows
 
-_METHODS = {CART: layout.CART, ID3: layout.ID3, C45: layout.C45}
+_METHODS = {CART: records.CART, ID3: records.ID3, C45: records.C45}
 
 
 @frozen(eq=False)
@@ -72,7 +72,7 @@ def problem(
         max_features or width,
         many_values,
     )
-    job = np.array([asked + (0,) * (len(layout.JOB.names or ()) - len(asked))], layout.JOB)
+    job = np.array([asked + (0,) * (len(records.JOB.names or ()) - len(asked))], records.JOB)
     source = Source(*map(read_only, (keys, columns, targets, unscale)))
     codes = [feature.code_count for feature in data.schema.features if feature.categories]
     most_branches = max(2, *codes, getattr(learner, "bins", 2))
@@ -108,7 +108,7 @@ def _class_factors(data: Dataset, rows: Rows, class_weight: Any) -> Floats:
 
 def _many_values(data: Dataset, rows: Rows) -> float:
     """From how many categories C4.5 leaves a column out of its average, unless that is all."""
-    many = 0.3 * float(rows.weights.sum()) - layout.J48_TIE
+    many = 0.3 * float(rows.weights.sum()) - records.J48_TIE
     return np.inf if (data.columns["categorical"] & (data.columns["top"] >= many)).all() else many
 
 
@@ -127,7 +127,7 @@ def _binned(data: Dataset, rows: Rows, bins: int) -> tuple[Any, Any, dict[int, F
         present = tops = np.flatnonzero(weights) + 1
         if len(present) > bins:
             below = np.cumsum(weights)
-            quantiles = below[-1] * np.arange(1, bins) / bins * (1 - layout.TIE)
+            quantiles = below[-1] * np.arange(1, bins) / bins * (1 - records.TIE)
             # A quantile that falls on the largest value cuts just under it.
             tops = np.unique(np.minimum(below.searchsorted(quantiles) + 1, present[-2]))
         else:

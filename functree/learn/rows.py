@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from functree.arrays.flat import Floats
 from functree.data.dataset import Dataset, read_only
 from functree.errors import FunctreeError
-from functree.flat import Floats
-from functree.learn.kernels.layout import ROW
+from functree.learn.kernels.records import ROW
 
 
 class Rows(NamedTuple):

@@ -7,20 +7,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from functree import flat, limits, packing
+from functree import limits
+from functree.arrays import flat, packing
+from functree.arrays.flat import Floats
 from functree.data.dataset import read_only
 from functree.errors import FunctreeError
-from functree.flat import Floats
-from functree.learn.kernels import layout
-from functree.learn.kernels.layout import NEVER, Growth, Scratch
+from functree.learn.kernels import records
+from functree.learn.kernels.fused_growth import sprout
 from functree.learn.kernels.midpoints import midpoints
-from functree.learn.kernels.sprout import sprout
+from functree.learn.kernels.records import NEVER, Growth, Scratch
 from functree.learn.kernels.tally import BLOCK_SIZE, FEW_ROWS, PASS_CELLS
 from functree.learn.learners import C45, CART
 from functree.learn.problem import Problem
 from functree.learn.rows import Rows
-from functree.sorting import COUNTS
-from functree.threads import abandonment, thread_map
+from functree.runtime.sorting import COUNTS
+from functree.runtime.threads import abandonment, thread_map
 from functree.tree import Fork, Leaf, Stats, Tree
 
 
@@ -52,7 +53,7 @@ def one_step(problem: Problem, rows: Rows, threads: int) -> Tree | Fork[Rows | L
     )
     loss = abs(grown.nodes[0]["impurity"] * grown.nodes[0]["weight"])
     for rival in rivals:
-        if _gain(rival) > _gain(grown) + layout.TIE * loss:
+        if _gain(rival) > _gain(grown) + records.TIE * loss:
             grown = rival
     head = packing.first_head(_nodes(problem, grown), len(problem.data.schema.classes))
     if isinstance(head, Leaf):
@@ -87,18 +88,18 @@ def _sprouted(problem: Problem, rows: Rows, features: range, one_node: bool) -> 
     )
     room = 1 if one_node else size
     growth = Growth(
-        np.empty(64, layout.FRAME),
-        np.empty(room + 1, layout.NODE),
-        np.empty(2 * room + job["classes"], layout.PAIR),
-        np.empty(256, layout.PAIR),
-        np.empty((1 if one_node else 2, size), layout.ROW),
+        np.empty(64, records.FRAME),
+        np.empty(room + 1, records.NODE),
+        np.empty(2 * room + job["classes"], records.PAIR),
+        np.empty(256, records.PAIR),
+        np.empty((1 if one_node else 2, size), records.ROW),
     )
     growth.frames[0] = (0, size, -1, rows.depth, rows.seed, *[0] * 7)
     scratch, given = scratch_for(problem, size), rows.entries.view()
     given.setflags(
         write=True
     )  # only so that it has the arena's type: a second would double the code
-    while (status := sprout(jobs, problem.source, scratch, growth, given)) != layout.DONE:
+    while (status := sprout(jobs, problem.source, scratch, growth, given)) != records.DONE:
         growth = resumed(status, job, growth)
     frames, nodes, shares, operands, arena = growth
     return _Grown(
@@ -112,7 +113,7 @@ def _sprouted(problem: Problem, rows: Rows, features: range, one_node: bool) -> 
 
 def resumed(status: int, job: Any, growth: Growth) -> Growth:
     """The buffers to go on with after a kernel has stopped short."""
-    if status == layout.CRITERION_FAILED:
+    if status == records.CRITERION_FAILED:
         raise FunctreeError(
             "the custom criterion raised an error or gave no finite number; "
             "it must allow for classes of weight 0"
@@ -143,7 +144,7 @@ def _enlarged(buffer: NDArray[Any], need: int) -> NDArray[Any]:
 def scratch_for(problem: Problem, rows: int) -> Scratch:
     width, classes = len(problem.source.columns), len(problem.data.schema.classes)
     groups = min(problem.most_branches, rows) + 2
-    slots = 64 + max(layout.RUN_SLOTS, 2 * groups + 64) + 1
+    slots = 64 + max(records.RUN_SLOTS, 2 * groups + 64) + 1
     cells = PASS_CELLS + slots * max(classes, 3)
     limits.require_at_most(cells, limits.TABLE_CELLS, "pairs of a category and a class")
     return Scratch(
@@ -151,8 +152,8 @@ def scratch_for(problem: Problem, rows: int) -> Scratch:
         losses=np.empty(PASS_CELLS + 2 * slots),
         tops=np.empty(PASS_CELLS // 2 + slots + FEW_ROWS, np.uint32),
         order=np.empty((2, rows + COUNTS), np.uint64),
-        plans=np.empty(width, layout.PLAN),
-        spare_plans=np.empty(width, layout.PLAN),
+        plans=np.empty(width, records.PLAN),
+        spare_plans=np.empty(width, records.PLAN),
         features=np.empty(width, np.int32),
         constant_at=np.full(width, NEVER, np.int32),
         channel=np.empty(classes, np.uint32),
@@ -188,11 +189,13 @@ def _nodes(problem: Problem, grown: _Grown) -> flat.Nodes:
         feature,
         nodes["default"].copy(),
         threshold,
-        nodes["weight"].copy(),
+        weight := nodes["weight"].copy(),
         impurity,
         answer,
         nodes["share_count"].copy(),
         operand_count,
+        weight,
+        np.zeros(len(nodes), np.int32),
         grown.shares["index"].copy(),
         grown.shares["value"].copy(),
         operand,

@@ -5,20 +5,12 @@ from __future__ import annotations
 import numpy as np
 from attrs import evolve
 
-from functree import flat, packing
+from functree.arrays import flat, packing
+from functree.arrays.flat import Floats
 from functree.data.dataset import Dataset
-from functree.flat import Floats
-from functree.learn.complexity import (
-    along_path,
-    critical_alphas,
-    is_dropped,
-    path_alphas,
-    pruned_at,
-)
-from functree.learn.error_based import collapsed, error_pruned
 from functree.learn.folds import fold_numbers, splits_of
 from functree.learn.grow import unfolded
-from functree.learn.kernels.layout import TIE
+from functree.learn.kernels.records import TIE
 from functree.learn.learners import (
     C45,
     CostComplexity,
@@ -28,12 +20,20 @@ from functree.learn.learners import (
     TreeLearner,
 )
 from functree.learn.problem import Problem, problem
-from functree.learn.pruning import reduced_error_marks
+from functree.learn.pruning.complexity import (
+    along_path,
+    critical_alphas,
+    is_dropped,
+    path_alphas,
+    pruned_at,
+)
+from functree.learn.pruning.error_based import collapsed, error_pruned
+from functree.learn.pruning.models import reduced_error_marks
+from functree.learn.pruning.subtrees import cut, losses_as_leaves
 from functree.learn.rows import Rows
-from functree.learn.subtrees import cut, losses_as_leaves
-from functree.predict.batch import leaf_indices
-from functree.predict.router import router
-from functree.threads import thread_map
+from functree.prediction.batch import leaf_indices
+from functree.prediction.router import router
+from functree.runtime.threads import thread_map
 from functree.tree import Tree
 
 

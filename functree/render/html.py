@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from functree import flat
 from functree.analysis.importances import importances
 from functree.analysis.wording import answer_text, condition, label_text, printable, support_text
+from functree.arrays import flat
 from functree.data.dates import MICROSECONDS
 from functree.model import Model
 from functree.render.outline import CLASS_COLOURS, Entry, facts, headline, outline, shown_trees
@@ -138,7 +138,7 @@ def _routes(model: Model, nodes: flat.Nodes) -> dict[str, Any]:
     names += ["operand_count", "operand", "operand_branch"]
     columns: dict[str, Any] = {name: getattr(nodes, name) for name in names}
     if len(model.trees) > 1 and model.schema.classes:
-        votes = flat.vote_shares(nodes, model.resolution)
+        votes = flat.vote_shares(nodes.share_count, nodes.share, model.resolution).astype(int)
         columns |= {
             "share_count": nodes.share_count,
             "share_class": nodes.share_class,

@@ -12,10 +12,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from functree.analysis.importances import importances
+from functree.arrays.flat import Floats
 from functree.errors import FunctreeError, suggestion
-from functree.flat import Floats
 from functree.learn.fit import Learner, checked, fit
-from functree.predict.batch import predict, predict_proba
+from functree.prediction.batch import predict, predict_proba
 from functree.schema import Precision, Task
 
 

@@ -7,12 +7,14 @@ if not find_spec("hypothesis"):
 
 from functree.testing.assertions import assert_agrees, assert_exports_agree, assert_round_trips
 from functree.testing.learner_strategies import learners
+from functree.testing.model_strategies import COMBINES, models
 from functree.testing.row_strategies import rows
 from functree.testing.schema_strategies import schemas
 from functree.testing.table_strategies import TrainingTable, tables
-from functree.testing.tree_strategies import models, trees
+from functree.testing.tree_strategies import trees
 
 __all__ = [
+    "COMBINES",
     "TrainingTable",
     "assert_agrees",
     "assert_exports_agree",

@@ -16,7 +16,7 @@ from functree.deploy.witnesses import witnesses
 from functree.exporters.export import export, format_of
 from functree.exporters.saving import load, save
 from functree.model import Model
-from functree.predict.one import predict_one
+from functree.prediction.one import predict_one
 
 
 def assert_agrees(

@@ -5,15 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Sequence
 from functools import cache
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from attrs import evolve
 from hypothesis import strategies as st
 
-from functree.model import RESOLUTION, Model
 from functree.schema import DateUnit, Feature, Schema
-from functree.testing.schema_strategies import schemas
 from functree.tree import (
     Categories,
     Leaf,
@@ -149,26 +147,3 @@ def _subtrees(
         children[empty] = Leaf(evolve(stats, weight=0.0, impurity=0.0))
     default = 1 if isinstance(test, Missing) else draw(st.integers(0, arity - 1))
     return Split(test, children, default, stats)
-
-
-@st.composite
-def models(
-    draw: st.DrawFn,
-    /,
-    schema: Schema | None = None,
-    *,
-    min_trees: int = 1,
-    max_trees: int = 3,
-    max_depth: int = 4,
-    tests: Collection[type[Test]] = TESTS,
-    extreme_values: bool = True,
-    **schema_options: Any,
-) -> Model:
-    """Trees and forests over `schema`, or else over any of `schemas(**schema_options)`."""
-    if schema and schema_options:
-        raise TypeError(f"{', '.join(schema_options)} cannot be given together with a schema")
-    schema = schema or draw(schemas(**schema_options))
-    each = trees(schema, max_depth=max_depth, tests=tests, extreme_values=extreme_values)
-    forest = draw(st.lists(each, min_size=min_trees, max_size=max(min_trees, max_trees)))
-    resolution = draw(st.sampled_from([RESOLUTION, 255, 7, 1])) if len(forest) > 1 else RESOLUTION
-    return Model(schema, forest, resolution=resolution)

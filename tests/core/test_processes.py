@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import functree as ft
-from functree import threads
+from functree.runtime import threads
 from tests.support import ROOT
 from tests.warm import warm_up
 

@@ -10,8 +10,9 @@ import pytest
 from hypothesis import given
 
 import functree as ft
-from functree import flat, testing
+from functree import testing
 from functree import tree as datatype
+from functree.arrays import flat
 
 
 def rebuilt(tree):

@@ -9,7 +9,7 @@ from hypothesis import given
 import functree as ft
 from functree.analysis.spans import beside
 from functree.deploy.witnesses import witnesses
-from functree.predict.batch import answers
+from functree.prediction.batch import answers
 from functree.testing import models
 from tests.exports.samples import chain
 

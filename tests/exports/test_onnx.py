@@ -17,8 +17,8 @@ import functree as ft
 from functree.analysis.regions import user_row
 from functree.deploy.runners import with_spellings
 from functree.deploy.witnesses import witnesses
-from functree.exporters import onnx_branches
-from functree.exporters.onnx_feed import matrix_feed, ports
+from functree.exporters.onnx import branches as onnx_branches
+from functree.exporters.onnx.feed import matrix_feed, ports
 from functree.testing import models
 from tests.exports.running import as_table, assert_onnx_outputs, onnx_session
 from tests.exports.samples import chain, classifier, regression_forest, vote

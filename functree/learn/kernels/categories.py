@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from functree.compiled import Floats, Record, inner, low_half, unsigned
-from functree.learn.kernels.layout import C45, CUSTOM, SPARE, TOTAL
+from functree.learn.kernels.records import C45, CUSTOM, SPARE, TOTAL
 from functree.learn.kernels.scoring import (
     add_row,
     add_slots,
@@ -24,7 +23,8 @@ from functree.learn.kernels.scoring import (
     x_log_x,
 )
 from functree.learn.kernels.tally import top_of
-from functree.sorting import sort_by_key
+from functree.runtime.compiled import Floats, Record, inner, low_half, unsigned
+from functree.runtime.sorting import sort_by_key
 
 # Every subset is tried for up to this many categories.
 EXHAUSTIVE = 12

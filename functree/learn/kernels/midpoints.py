@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from functree.compiled import (
+from functree.runtime.compiled import (
     ConstFloats,
     Floats,
     as_float32,

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from functree.compiled import (
+from functree.arrays.flat import CATEGORIES, MISSING, RANGES, THRESHOLD
+from functree.learn.kernels.records import C45, CART, J48_TIE, TIE
+from functree.learn.kernels.tally import key_at
+from functree.runtime.compiled import (
     Floats,
     Record,
     inlined,
@@ -12,9 +15,6 @@ from functree.compiled import (
     signed,
     unsigned,
 )
-from functree.flat import CATEGORIES, MISSING, RANGES, THRESHOLD
-from functree.learn.kernels.layout import C45, CART, J48_TIE, TIE
-from functree.learn.kernels.tally import key_at
 
 
 @inner

@@ -10,8 +10,7 @@ import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
 
-from functree.compiled import Floats, Record, inlined, inner, unsigned
-from functree.learn.kernels.layout import (
+from functree.learn.kernels.records import (
     C45,
     CUSTOM,
     ENTROPY,
@@ -20,6 +19,7 @@ from functree.learn.kernels.layout import (
     TIE,
     UNSCALE,
 )
+from functree.runtime.compiled import Floats, Record, inlined, inner, unsigned
 
 # Weights are usually small whole numbers, and a logarithm costs more than the rest of a cut.
 _X_LOG_X = np.arange(4096.0) * np.log2(np.arange(4096.0).clip(1))

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from functree.compiled import Floats, Record, inlined, inner, low_half, signed, unsigned
+from functree.learn.kernels.binary_columns import copy_others, tally_flags
 from functree.learn.kernels.categories import best_subset, gather_groups, score_branches
-from functree.learn.kernels.flags import copy_others, tally_flags
-from functree.learn.kernels.layout import (
+from functree.learn.kernels.records import (
     C45,
     CART,
     CUSTOM,
@@ -29,6 +28,7 @@ from functree.learn.kernels.thresholds import (
     open_slots,
     sort_rows,
 )
+from functree.runtime.compiled import Floats, Record, inlined, inner, low_half, signed, unsigned
 
 
 @inlined

@@ -10,9 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from functree.compiled import Floats, Record, inlined, inner, low_half, unsigned
-from functree.learn.kernels.lanes import FLOAT_LANES, Lanes, if_at_most, load, store
-from functree.learn.kernels.layout import (
+from functree.learn.kernels.records import (
     CART,
     GINI,
     SQUARED_ERROR,
@@ -23,7 +21,9 @@ from functree.learn.kernels.layout import (
     Source,
 )
 from functree.learn.kernels.scoring import quadratic_loss, rows_in
-from functree.sorting import sort_by_key
+from functree.runtime.compiled import Floats, Record, inlined, inner, low_half, unsigned
+from functree.runtime.simd import FLOAT_LANES, Lanes, if_at_most, load, store
+from functree.runtime.sorting import sort_by_key
 
 _MOST_ROWS = 96
 # The right side is the total less the left, which would lose a lighter row than this in rounding.

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from functree.compiled import Floats, Record, inner, signed, unsigned
-from functree.learn.kernels.layout import C45, CUSTOM, J48_TIE, TIE, TOTAL, UNSCALE
+from functree.learn.kernels.records import C45, CUSTOM, J48_TIE, TIE, TOTAL, UNSCALE
 from functree.learn.kernels.scoring import add_residual, at_least, losses, rows_in
 from functree.learn.kernels.tally import PASS_CELLS
+from functree.runtime.compiled import Floats, Record, inner, signed, unsigned
 
 
 @inner

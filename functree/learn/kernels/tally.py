@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from functree.compiled import (
+from functree.learn.kernels.records import AHEAD, CART, CUSTOM, FIRST_SLOT
+from functree.learn.kernels.scoring import add_residual, add_row
+from functree.runtime.compiled import (
     Floats,
     Ints,
     Record,
@@ -15,10 +17,8 @@ from functree.compiled import (
     signed,
     unsigned,
 )
-from functree.learn.kernels.lanes import INT_LANES, load, store
-from functree.learn.kernels.layout import AHEAD, CART, CUSTOM, FIRST_SLOT
-from functree.learn.kernels.scoring import add_residual, add_row
-from functree.sorting import bit_length
+from functree.runtime.simd import INT_LANES, load, store
+from functree.runtime.sorting import bit_length
 
 # In a node this small, a row's slot is its rank, found by comparing it with every other row.
 FEW_ROWS = 16

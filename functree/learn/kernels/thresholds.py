@@ -10,16 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from functree.compiled import (
-    Floats,
-    Record,
-    inlined,
-    inner,
-    low_half,
-    signed,
-    unsigned,
-)
-from functree.learn.kernels.layout import C45, CART, CUSTOM, ENTROPY, RUN_SLOTS, SPARE, TOTAL
+from functree.learn.kernels.records import C45, CART, CUSTOM, ENTROPY, RUN_SLOTS, SPARE, TOTAL
 from functree.learn.kernels.scoring import (
     add_row,
     add_slots,
@@ -32,7 +23,16 @@ from functree.learn.kernels.scoring import (
     weight_of,
 )
 from functree.learn.kernels.tally import key_at, slot_for, slot_of, top_of
-from functree.sorting import sort_by_key
+from functree.runtime.compiled import (
+    Floats,
+    Record,
+    inlined,
+    inner,
+    low_half,
+    signed,
+    unsigned,
+)
+from functree.runtime.sorting import sort_by_key
 
 
 @inlined

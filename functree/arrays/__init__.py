@@ -1,0 +1,1 @@
+"""The working form of a tree: arrays in preorder."""

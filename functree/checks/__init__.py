@@ -1,0 +1,1 @@
+"""Checks of everything that kernels and exporters trust about a model."""

@@ -1,0 +1,5 @@
+"""The options of the commands that weigh accuracy against flash."""
+
+from functree.cli.options.common import Commands
+
+COMMANDS: Commands = {}

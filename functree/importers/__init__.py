@@ -1,0 +1,1 @@
+"""Other libraries' trained models as functree models."""

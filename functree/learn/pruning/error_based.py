@@ -1,0 +1,73 @@
+"""C4.5's two ways to simplify a tree: collapsing, and pruning by estimated error."""
+
+from __future__ import annotations
+
+from statistics import NormalDist
+
+import numpy as np
+
+from functree.arrays import flat
+from functree.errors import FunctreeError
+from functree.learn.kernels import records
+from functree.learn.kernels.error_pruning import revisit
+from functree.learn.learners import C45
+from functree.learn.problem import Problem
+from functree.learn.pruning.subtrees import cut, leaf_totals
+from functree.learn.steps import resumed, scratch_for
+from functree.prediction.router import router
+
+
+def collapsed(nodes: flat.Nodes) -> flat.Nodes:
+    """A leaf in place of each subtree that makes as many training errors as one."""
+    right = np.maximum.reduceat(nodes.share, flat.offsets(nodes.share_count)[:-1])
+    errors = nodes.weight * (1 - right)
+    return cut(nodes, leaf_totals(nodes, errors) >= errors - 1e-3)
+
+
+def error_pruned(problem: Problem, nodes: flat.Nodes, confidence: float) -> flat.Nodes:
+    """The tree after error-based pruning with subtree raising, its stats worked out afresh."""
+    if not problem.data.schema.classes:
+        raise FunctreeError("error-based pruning is for classification: use 'cost-complexity'")
+    paths, size = router([nodes], problem.data.schema.precision), len(problem.rows.entries)
+    arities = nodes.arity[paths.preorder]
+    values = problem.data.values[problem.rows.indices].astype(np.float64, order="C", copy=False)
+    growth = records.Growth(
+        np.zeros(64, records.FRAME),
+        np.zeros(len(arities) + 1, records.NODE),
+        np.empty(len(nodes.share) + len(problem.data.schema.classes), records.PAIR),
+        np.empty(0, records.PAIR),
+        np.empty((1, 4 * size), records.ROW),
+    )
+    growth.arena[0, :size] = problem.rows.averaging_one().entries
+    growth.arena["index"][0, :size] = np.arange(size)
+    jobs, scratch = problem.job.copy(), scratch_for(problem, size)
+    if not (shares_missing := isinstance(problem.learner, C45)):
+        jobs["method"] = records.CART
+    z = NormalDist().inv_cdf(1 - confidence)
+    for stage in (records.PRUNE, records.WRITE):
+        jobs["frames"], root = 1, growth.frames[0]
+        root["start"], root["size"], root["free"], root["place"], root["stage"] = (
+            0,
+            size,
+            size,
+            0,
+            stage,
+        )
+        while status := revisit(
+            jobs, problem.source, scratch, growth, paths, arities, values, float(confidence), z
+        ):
+            growth = resumed(status, jobs[0], growth)
+        growth.arena["weight"][0, :size] = problem.rows.weights
+
+    written, shares = growth.nodes[: jobs["nodes"][0]], growth.shares[: jobs["shares"][0]]
+    # Raising only removes nodes, so those that are left keep their order.
+    keep, split = np.zeros((2, len(arities)), np.bool_)
+    keep[written["feature"]], split[written["feature"]] = True, written["arity"] > 0
+    tests = flat.select(nodes, keep, split)
+    return tests._replace(
+        default=np.where(tests.arity, written["default"], 0) if shares_missing else tests.default,
+        **{name: written[name].copy() for name in ("weight", "impurity", "answer", "share_count")},
+        rows=written["weight"].copy(),
+        share_class=shares["index"].copy(),
+        share=shares["value"].copy(),
+    )

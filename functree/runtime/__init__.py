@@ -1,0 +1,1 @@
+"""What kernels stand on: compiling, vectors, sorting, threads and the collector."""
