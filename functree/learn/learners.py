@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, TypeAlias
 
+import numpy as np
 from attrs import field, frozen
 
 from functree.arrays.flat import Floats
@@ -14,6 +15,7 @@ from functree.learn.options import (
     as_pairs,
     confidence_option,
     is_number,
+    is_whole,
     option,
     whole_option,
 )
@@ -21,6 +23,9 @@ from functree.schema import Label
 
 Criterion: TypeAlias = str | Callable[[Floats], float]
 ClassWeight: TypeAlias = str | Mapping[Label, float] | tuple[tuple[Label, float], ...]
+Monotone: TypeAlias = Mapping[Any, str] | tuple[tuple[Any, str], ...]
+
+DIRECTIONS = {"increasing": 1, "decreasing": -1}
 
 
 @frozen
@@ -78,6 +83,27 @@ def _is_class_weight(value: Any) -> bool:
     )
 
 
+def class_weight_option() -> Any:
+    expected = "'balanced' or a mapping from labels to positive weights"
+    return option(None, expected, _is_class_weight, converter=as_pairs)
+
+
+def _is_monotone(value: Any) -> bool:
+    return isinstance(value, tuple) and all(
+        isinstance(pair, tuple)
+        and len(pair) == 2
+        and (isinstance(pair[0], str) or is_whole(pair[0]))
+        and isinstance(pair[1], str)
+        and pair[1] in DIRECTIONS
+        for pair in value
+    )
+
+
+def monotone_option() -> Any:
+    expected = "a mapping from feature names to 'increasing' or 'decreasing'"
+    return option(None, expected, _is_monotone, converter=as_pairs)
+
+
 @frozen(kw_only=True, repr=False)
 class _Limits(Options):
     """The options of every tree learner. `min_samples_*` count weight; 0 turns them off."""
@@ -88,12 +114,7 @@ class _Limits(Options):
     min_samples_leaf: float = amount_option(0)
     min_gain: float = amount_option(0)
     min_impurity: float = amount_option(0)
-    class_weight: ClassWeight | None = option(
-        None,
-        "'balanced' or a mapping from labels to positive weights",
-        _is_class_weight,
-        converter=as_pairs,
-    )
+    class_weight: ClassWeight | None = class_weight_option()
     prune: Pruning | str | None = _prune_option(None)
 
     @property
@@ -106,9 +127,15 @@ class _Limits(Options):
 
 @frozen(kw_only=True, repr=False)
 class CART(_Limits):
-    """Binary splits for classification and regression. By default, a full, unpruned tree."""
+    """Binary splits for classification and regression. By default, a full, unpruned tree.
+
+    `lookahead` searches for the best whole tree within `max_depth` or `max_leaves`. `monotone`
+    makes the value, or the second class's probability, move only one way with each named feature.
+    """
 
     criterion: Criterion | None = _criterion_option(None, "gini", "entropy", "squared_error")
+    lookahead: bool = option(False, "True or False", lambda v: isinstance(v, bool | np.bool_))
+    monotone: Monotone | None = monotone_option()
 
 
 @frozen(kw_only=True, repr=False)
