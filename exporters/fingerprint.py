@@ -1,0 +1,45 @@
+"""The stamp by which an export says which model it was made from."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from typing import Any
+
+import attrs
+
+from functree.arrays import flat
+from functree.model import Model
+
+# What describes the training rows, and changes no answer.
+_DESCRIPTIVE = ("target", "whole", "had_missing")
+
+
+def fingerprint(model: Model) -> str:
+    """Sixteen hex digits that differ between any two models that might answer differently.
+
+    They cover the features, classes, tests, leaves, `combine` and `decision`, and no history or
+    training weights. They are the same on every machine, and after saving and loading.
+    """
+    return model.derived(_digest)
+
+
+def _digest(model: Model) -> str:
+    facts = model.schema, model.combine, model.decision
+    digest = hashlib.sha256(json.dumps(facts, default=_plain).encode())
+    for nodes in model.nodes:
+        tests = nodes.kind, nodes.arity, nodes.feature, nodes.default, nodes.threshold
+        operands = nodes.operand_count, nodes.operand, nodes.operand_branch
+        leaves = nodes.answer[nodes.arity == 0], *flat.leaf_amounts(nodes, vectors=True)
+        for column in (*tests, *operands, *leaves):
+            digest.update(len(column).to_bytes(8, "little"))
+            # Adding zero makes -0.0 into 0.0, which equal models may hold in its place.
+            digest.update((column + 0).astype(column.dtype.newbyteorder("<"), copy=False).data)
+    return digest.hexdigest()[:16]
+
+
+def _plain(value: Any) -> list[Any]:
+    """A value's type and fields. Defaults are left out, so that adding a field changes no stamp."""
+    given = ((field, getattr(value, field.name)) for field in attrs.fields(type(value)))
+    own = {f.name: x for f, x in given if f.name not in _DESCRIPTIVE and x != f.default}
+    return [type(value).__name__, own]
