@@ -27,6 +27,7 @@ class Dataset:
     columns: NDArray[Any]
     targets: Floats  # class indices, or values
     weights: Floats | None
+    groups: NDArray[np.intp] | None = None  # codes from 0, for rows that validation keeps together
 
     def __len__(self) -> int:
         return len(self.targets)
