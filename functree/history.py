@@ -28,8 +28,10 @@ class Validation:
     """A score on rows kept out of training: accuracy, or RMSE for regression.
 
     `baseline` is the score of the best constant answer on the same rows, if it is known.
+    `recall` has the index and the recall of each of a few rare classes.
     """
 
     method: str
     score: float
     baseline: float | None = None
+    recall: tuple[tuple[int, float], ...] = ()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -23,6 +24,7 @@ class Rows(NamedTuple):
     entries: NDArray[Any]
     depth: int = 0
     seed: int = 0
+    bounds: tuple[float, float] = (-math.inf, math.inf)  # on the answer here, under `monotone`
 
     @property
     def indices(self) -> NDArray[np.uint32]:
