@@ -43,7 +43,7 @@ def fit_options(table: Table, arguments: Namespace) -> dict[str, Any]:
     def names(lists: list[str]) -> list[str]:
         return [name for text in lists for name in ([text] if text in table else text.split(","))]
 
-    passed = ("task", "weights", "max_categories", "precision", "threads")
+    passed = ("task", "weights", "groups", "max_categories", "precision", "threads")
     return {name: getattr(arguments, name) for name in passed} | {
         "categorical": names(arguments.categorical),
         "ignore": names(arguments.ignore),

@@ -13,13 +13,14 @@ from attrs import frozen
 from numpy.typing import NDArray
 
 from functree.data.dates import moment
-from functree.errors import FunctreeError
+from functree.errors import FunctreeError, Option
 from functree.schema import Feature, Label
 
 Picked: TypeAlias = NDArray[np.integer[Any]]
 
 # Every integer up to this size is a float64.
 EXACT_INTEGERS = 2**53
+OR_RETYPE = (", or name the column in ", Option("categorical"), " or ", Option("ignore"))
 
 
 @frozen(eq=False)
@@ -93,9 +94,11 @@ class Coded:
                 counts[level] = counts.get(level, 0) + count
         return counts
 
-    def recoded(self, codes: dict[Label, int], dtype: type = np.float32) -> NDArray[Any]:
-        """Each row's entry in `codes`, or NaN."""
-        entries = [np.nan if x is None else codes.get(x, np.nan) for x in self.levels]
+    def recoded(
+        self, codes: dict[Label, int], dtype: type = np.float32, unseen: float = np.nan
+    ) -> NDArray[Any]:
+        """Each row's entry in `codes`, or else `unseen`; NaN where it is missing."""
+        entries = [np.nan if x is None else codes.get(x, unseen) for x in self.levels]
         return np.array(entries, dtype).take(self.codes)
 
 
@@ -268,5 +271,6 @@ def require_distinct(name: str, integers: Sequence[int]) -> None:
         if (other := seen.setdefault(float(integer), integer)) != integer:
             raise FunctreeError(
                 f"column {name!r} has {other} and {integer}, which float64 cannot tell apart: "
-                "subtract an offset, or name the column in categorical= or ignore="
+                "subtract an offset",
+                *OR_RETYPE,
             )

@@ -47,8 +47,8 @@ def table_matrix(schema: Schema, table: Table) -> tuple[NDArray[Any], Unseen]:
         cells = _read_as(feature, column)
         if feature.kind == "category":
             cells, known = cells.coded(), feature.codes
-            numbers.append(cells.recoded(known))
-            if not all(level is None or level in known for level in cells.levels):
+            numbers.append(cells.recoded(known, unseen=feature.unseen_code))
+            if not (feature.pools_unseen or all(x is None or x in known for x in cells.levels)):
                 unseen.update(
                     {(feature.name, x): n for x, n in cells.counts().items() if x not in known}
                 )
@@ -161,7 +161,7 @@ def _cell(feature: Feature, value: Any) -> float:
         return math.nan
     try:
         if feature.kind == "category":
-            return float(feature.codes.get(value, math.nan))
+            return float(feature.codes.get(value, feature.unseen_code))
         if feature.kind == "date" and isinstance(value, str | dt.date):
             return float(date_numbers(feature, np.array(moment(value), "datetime64[us]")))
         return float(value)

@@ -1,4 +1,4 @@
-"""What is to be learned: the task, the classes, and each row's target and weight."""
+"""What is to be learned: the task, the classes, and each row's target, weight and group."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from functree import limits
 from functree.data.columns import Coded, Column, Dates, Numbers, Written, typed
 from functree.data.notices import notice, plural
-from functree.errors import FunctreeError, suggestion
+from functree.errors import FunctreeError, Option, suggestion
 from functree.schema import Label, Task
 
 TASKS = ("classification", "regression")
@@ -18,6 +18,7 @@ TASKS = ("classification", "regression")
 FEW_CLASSES = 20
 # With more classes than this, and under two rows to a class, the target is an identifier.
 MANY_CLASSES = 1_000
+_CLASSIFY, _REGRESS = (Option("task", task) for task in TASKS)
 _LABEL_TYPES = {str: "str", bool: "bool", int: "int64", float: "float64"}
 
 
@@ -43,7 +44,7 @@ def targets_of(name: str, column: Column, task: Task | None) -> Targets:
             return _classes(name, column.coded(), column.values.dtype.name)
     elif isinstance(column, Dates) and task is None:
         raise FunctreeError(
-            f"the target {name!r} holds dates: turn them into numbers, or use task='classification'"
+            f"the target {name!r} holds dates: turn them into numbers, or use ", _CLASSIFY
         )
     elif task != "regression":
         return _classes(name, column.coded())
@@ -80,7 +81,10 @@ def _numbers_classify(name: str, column: Numbers) -> bool:
         raise FunctreeError(
             f"the target {name!r} holds every whole number from {distinct[0]:.0f} to "
             f"{distinct[-1]:.0f}, which could be classes or amounts: "
-            "say task='classification' or task='regression'"
+            "say ",
+            _CLASSIFY,
+            " or ",
+            _REGRESS,
         )
     return False
 
@@ -97,7 +101,9 @@ def _classes(name: str, column: Coded, label_type: str | None = None) -> Targets
         limit = "" if sparse else f" (the limit is {limits.CLASSES:,})"
         raise FunctreeError(
             f"the target {name!r} has {len(counts):,} different values in {len(column):,} rows, "
-            f"too many to be classes{limit}: use task='regression' for amounts, or another target"
+            f"too many to be classes{limit}: use ",
+            _REGRESS,
+            " for amounts, or another target",
         )
     classes = tuple(sorted(counts))
     if any(isinstance(label, float) and np.isinf(label) for label in classes):
@@ -123,6 +129,16 @@ def weights_of(column: Column) -> NDArray[np.float64]:
             f"the weight of row {row} is {weights[row]}: it must be 0 or more, and finite"
         )
     return weights
+
+
+def group_numbers(column: Column, kept: NDArray[np.intp] | None) -> NDArray[np.intp]:
+    """The group of each of the `kept` rows, as a number from 0."""
+    cells = column.coded() if kept is None else column.coded().take(kept)
+    numbers = cells.recoded({x: i for i, x in enumerate(sorted(cells.counts()))}, np.float64)
+    if (absent := np.isnan(numbers)).any():
+        row = absent.argmax() if kept is None else kept[absent.argmax()]
+        raise FunctreeError(Option("groups"), f" has no value in row {row}: give each row a group")
+    return numbers.astype(np.intp)
 
 
 def _floats(what: str, column: Column) -> NDArray[np.float64]:

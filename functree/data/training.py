@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 from numpy.typing import NDArray
 
 from functree import limits
@@ -23,16 +23,25 @@ from functree.data.table import (
     positional_names,
     stacked,
 )
-from functree.data.targets import labelled_rows, require_length, targets_of, weights_of
-from functree.errors import FunctreeError
-from functree.schema import Feature, Label, Task
+from functree.data.targets import (
+    group_numbers,
+    labelled_rows,
+    require_length,
+    targets_of,
+    weights_of,
+)
+from functree.errors import FunctreeError, Option
+from functree.schema import Feature, Label, Precision, Schema, Task
 
 Names: TypeAlias = Iterable[str | int] | str
 
 
 @frozen(eq=False)
 class TrainingData:
-    """`targets` are class indices or values. `kept` lists the rows, if any were left out."""
+    """`targets` are class indices or values. `kept` lists the rows, if any were left out.
+
+    `groups` numbers each row's group from 0, in order of their values.
+    """
 
     features: tuple[Feature, ...]
     named: bool
@@ -43,6 +52,31 @@ class TrainingData:
     targets: NDArray[np.float64]
     weights: NDArray[np.float64] | None
     kept: NDArray[np.intp] | None = None
+    groups: NDArray[np.intp] | None = None
+
+
+def training_schema(given: TrainingData, columns: NDArray[Any], precision: Precision) -> Schema:
+    """The schema, with what encoding found out about the `columns`."""
+    facts = columns["fractions"].tolist(), columns["missing"].tolist()
+    return Schema(
+        tuple(map(_as_found, given.features, *facts)),
+        given.target,
+        given.classes,
+        precision=precision,
+        label_type=given.label_type,
+        named=given.named,
+    )
+
+
+@lru_cache(maxsize=4096)
+def _found_number(feature: Feature, fractions: bool, gaps: bool) -> Feature:
+    return evolve(feature, whole=not fractions, had_missing=gaps)
+
+
+def _as_found(feature: Feature, fractions: bool, gaps: bool) -> Feature:
+    if feature.kind == "category":
+        return evolve(feature, had_missing=gaps)
+    return _found_number(feature, fractions, gaps)
 
 
 def training_data(
@@ -53,31 +87,37 @@ def training_data(
     categorical: Names = (),
     ignore: Names = (),
     weights: Any = None,
+    groups: Any = None,
     max_categories: int | None = None,
     drop_identifiers: bool = False,
 ) -> TrainingData:
-    """Check and type a training table. `y` and `weights` are values, or a column's name."""
+    """Check and type a table. `y`, `weights` and `groups` are values, or a column's name."""
     if max_categories is not None and (type(max_categories) is not int or max_categories < 2):
-        raise FunctreeError(f"max_categories must be 2 or more; got {max_categories!r}")
+        raise FunctreeError(Option("max_categories"), f" must be 2 or more; got {max_categories!r}")
     categorical, ignore = _listed(categorical), _listed(ignore)
-    if not (categorical or ignore or isinstance(y, str) or isinstance(weights, str)):
+    needed = [name for name in (y, weights, groups) if isinstance(name, str)]
+    if not (categorical or ignore or needed):
         if (matrix := number_matrix(X)) is not None:
-            return _from_matrix(_unnamed_features(matrix.shape[1]), False, matrix, y, task, weights)
+            features = _unnamed_features(matrix.shape[1])
+            return _from_matrix(features, False, matrix, y, task, weights, groups)
         if (frame := frame_matrix(X)) is not None and _target_name(y) not in frame[0]:
             limits.require_at_most(len(frame[0]), limits.FEATURES, "columns")
-            return _from_matrix(tuple(map(Feature, frame[0])), True, frame[1], y, task, weights)
+            features = tuple(map(Feature, frame[0]))
+            return _from_matrix(features, True, frame[1], y, task, weights, groups)
 
-    needed = [name for name in (y, weights) if isinstance(name, str)]
     table = as_table(X, without=set(ignore).difference(needed))
     as_categories = set(map(table.find, categorical))
     unused = set(map(table.find, ignore))
     if isinstance(weights, str):
         unused.add(name := table.find(weights))
         weights = table.columns[name]
+    if isinstance(groups, str):
+        unused.add(name := table.find(groups))
+        groups = table.columns[name]
     target, column = _target_column(table, y)
     if target in as_categories:
         task = task or "classification"
-    labels = _labels(target, column, len(table), task, weights)
+    labels = _labels(target, column, len(table), task, weights, groups)
     rows, kept = len(labels.targets), labels.kept
 
     pairs = []
@@ -91,8 +131,9 @@ def training_data(
                 pairs.append(feature_of(name, cells, max_categories))
                 continue
             notice(
-                f"left out column {name!r}, which is different in nearly every row: "
-                "name it in categorical= to keep it"
+                f"left out column {name!r}, which is different in nearly every row: name it in ",
+                Option("categorical"),
+                " to keep it",
             )
         if not table.named:
             pairs.append((_placeholder(name, source), np.full(rows, np.nan, np.float32)))
@@ -117,11 +158,12 @@ def _from_matrix(
     y: Any,
     task: Task | None,
     weights: Any,
+    groups: Any,
 ) -> TrainingData:
     target = _target_name(y)
     is_plain = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "iuf"
     column = Numbers(y) if is_plain else as_column(target, y)
-    labels = _labels(target, column, len(matrix), task, weights)
+    labels = _labels(target, column, len(matrix), task, weights, groups)
     _require_features(len(features))
     values = matrix if labels.kept is None else matrix[labels.kept]
     return TrainingData(features, named, values, *labels)
@@ -157,9 +199,12 @@ class _Labels(NamedTuple):
     targets: NDArray[np.float64]
     weights: NDArray[np.float64] | None
     kept: NDArray[np.intp] | None
+    groups: NDArray[np.intp] | None
 
 
-def _labels(target: str, column: Column, rows: int, task: Task | None, weights: Any) -> _Labels:
+def _labels(
+    target: str, column: Column, rows: int, task: Task | None, weights: Any, groups: Any
+) -> _Labels:
     if not rows:
         raise FunctreeError("the table has no rows to learn from")
     limits.require_at_most(rows, limits.ROWS, "rows")
@@ -170,7 +215,9 @@ def _labels(target: str, column: Column, rows: int, task: Task | None, weights: 
         targets, weights = targets[kept], None if weights is None else weights[kept]
     if weights is not None and not weights.any():
         raise FunctreeError("the weights are all zero: at least one row must count")
-    return _Labels(target, classes, label_type, targets, weights, kept)
+    if groups is not None:
+        groups = group_numbers(require_length("groups", as_column("groups", groups), rows), kept)
+    return _Labels(target, classes, label_type, targets, weights, kept, groups)
 
 
 def _placeholder(name: str, column: Column) -> Feature:

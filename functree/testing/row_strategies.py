@@ -42,12 +42,16 @@ def rows(
     def cell(draw: st.DrawFn, region: Region, index: int, feature: Feature) -> Any:
         span = region.span(index)
         if span.missing and (not span.has_values or draw(st.integers(0, 5)) == 5):
-            is_new = unseen and feature.kind == "category" and draw(st.booleans())
+            may_be_new = unseen and feature.kind == "category" and not feature.pools_unseen
+            is_new = may_be_new and draw(st.booleans())
             return unseen_category(feature) if is_new else None
         if isinstance(span, Interval):
             return user_value(feature, _number(draw, feature, schema.precision, span, cuts[index]))
         code = draw(st.sampled_from(sorted(span.codes)))
-        return draw(st.sampled_from(labels_of(feature, code)))
+        labels = labels_of(feature, code)
+        if unseen and code == feature.unseen_code and (new := unseen_category(feature)) is not None:
+            labels = (*labels, new)
+        return draw(st.sampled_from(labels))
 
     return model_rows()
 

@@ -67,7 +67,11 @@ def _features(draw: st.DrawFn, name: str, kinds: Collection[Kind], awkward: bool
             values = draw(_labels(draw(st.sampled_from(LABEL_TYPES[:4])), awkward, 6))
             pooled = min(draw(st.sampled_from([0, 0, 1, 2])), len(values) - 1)
             return Feature(
-                name, "category", sorted(values[pooled:]), pooled=sorted(values[:pooled])
+                name,
+                "category",
+                sorted(values[pooled:]),
+                pooled=sorted(values[:pooled]),
+                pools_unseen=bool(pooled) and draw(st.booleans()),
             )
 
 

@@ -20,6 +20,7 @@ COMMAND = [sys.executable, "-m", "functree"]
     [
         ("fit data.csv -t specis", "did you mean 'species'?"),
         ("fit data.csv", "--target: choose from 'species', 'island'"),
+        ("fit data.csv --target case=1", "there is no column 'case=1'"),
         ("fit absent.csv -t y", "cannot read absent.csv: No such file"),
         ("fit . -t y", "Is a directory"),
         ("fit data.csv -t species --max-dept 2", "did you mean '--max-depth'?"),

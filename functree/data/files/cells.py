@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 import pyarrow.compute as pc
@@ -13,7 +13,7 @@ from attrs import field, frozen
 from numpy.typing import NDArray
 
 from functree.data.arrow import arrow_texts, dictionary_column, flags
-from functree.data.columns import Coded, Dates, Numbers, Typed, Written, values_column
+from functree.data.columns import OR_RETYPE, Coded, Dates, Numbers, Typed, Written, values_column
 from functree.data.features import is_identifier
 from functree.data.files import numerals
 from functree.data.files.calendar import iso_dates, looks_like_date, parsed_dates
@@ -21,10 +21,23 @@ from functree.data.files.numerals import GAPS, looks_like_number
 from functree.data.files.options import Reading
 from functree.data.files.spelling import cleaned, matched, with_one_spelling
 from functree.data.notices import notice
-from functree.errors import FunctreeError
+from functree.errors import FunctreeError, Option
 from functree.schema import Feature, Label
 
-_OR_RETYPE = ", or name the column in categorical= or ignore="
+Parts: TypeAlias = tuple[object, ...]
+
+_WHICH_MARK = (
+    "could have a decimal mark or a thousands mark: say ",
+    Option("decimal", "."),
+    " or ",
+    Option("decimal", ","),
+)
+_WHICH_ORDER = (
+    "could have the day or the month first: say ",
+    Option("day_first", True),
+    " or ",
+    Option("day_first", False),
+)
 # A column is judged by this many of its distinct cells, evenly spread.
 _SAMPLE = 200
 _FEW = 10
@@ -147,8 +160,8 @@ class Cells(Written):
         if feature.kind == "category":
             return Coded(self._known_levels(feature.codes), self.raw.codes)
         if feature.kind == "date":
-            return self.quick if isinstance(self.quick, Dates) else self._dates("")
-        return self.quick if isinstance(self.quick, Numbers) else self._numbers("")
+            return self.quick if isinstance(self.quick, Dates) else self._dates(())
+        return self.quick if isinstance(self.quick, Numbers) else self._numbers(())
 
     def _known_levels(self, known: dict[Label, int]) -> list[Label | None]:
         """Each distinct cell as one of a model's categories, where it can be just one."""
@@ -162,7 +175,7 @@ class Cells(Written):
         pairs = zip(self.raw.levels, self.words, strict=True)
         return [level if level in known else found.get(word, word) for level, word in pairs]
 
-    def _numbers(self, hint: str = _OR_RETYPE) -> Numbers:
+    def _numbers(self, hint: Parts = OR_RETYPE) -> Numbers:
         texts, habits = arrow_texts(self.words), self.habits
         marks = habits.reading.decimal or ".,"
         # Points are the rule, except where semicolons hint at a country that writes commas.
@@ -171,7 +184,7 @@ class Cells(Written):
             "number",
             {mark: numerals.parsed(texts, mark) for mark in marks},
             habits.decimal or ("." if by_point else None),
-            "could have a decimal mark or a thousands mark: say decimal='.' or decimal=','",
+            _WHICH_MARK,
             hint,
         )
         if len(signs := numerals.currencies(self.words)) > 1:
@@ -184,20 +197,20 @@ class Cells(Written):
             return column.take(self.raw.codes)
         return numerals.narrowed(floats).take(self.raw.codes)
 
-    def _dates(self, hint: str = _OR_RETYPE) -> Dates:
+    def _dates(self, hint: Parts = OR_RETYPE) -> Dates:
         day_first = self.habits.reading.day_first
         orders = (True, False) if day_first is None else (day_first,)
         moments = self._one_reading(
             "date",
             {order: parsed_dates(self.words, order) for order in orders},
             day_first,
-            "could have the day or the month first: say day_first=True or day_first=False",
+            _WHICH_ORDER,
             hint,
         )
         return Dates(moments[self.raw.codes])
 
     def _one_reading(
-        self, kind: str, readings: dict[Any, NDArray[Any]], usual: Any, doubt: str, hint: str
+        self, kind: str, readings: dict[Any, NDArray[Any]], usual: Any, doubt: Parts, hint: Parts
     ) -> NDArray[Any]:
         """The way of reading the distinct cells that fits them all, if there is just one."""
         if (settled := self.habits.settled.get((self.name, kind))) is not None:
@@ -208,19 +221,22 @@ class Cells(Written):
         if not fitting:
             fewest = min(misfits.values(), key=np.count_nonzero)
             self._refuse(
-                fewest, f"is not a {kind} like the rest: correct it or list it in missing={hint}"
+                fewest,
+                f"is not a {kind} like the rest: correct it or list it in ",
+                Option("missing"),
+                *hint,
             )
         if len(fitting) == 1:
             self.habits.settled[self.name, kind] = fitting[0]
         elif usual is not None:
             return readings[usual]
         elif (differing := filled & np.not_equal(*readings.values())).any():
-            self._refuse(differing, doubt)
+            self._refuse(differing, *doubt)
         return readings[fitting[0]]
 
-    def _refuse(self, words: NDArray[np.bool_], complaint: str) -> NoReturn:
+    def _refuse(self, words: NDArray[np.bool_], *complaint: object) -> NoReturn:
         first = words[self.raw.codes].argmax()
         word = self.words[self.raw.codes[first]]
         raise FunctreeError(
-            f"row {self.rows[first]}, column {self.name!r}: {word!r:.60} {complaint}"
+            f"row {self.rows[first]}, column {self.name!r}: {word!r:.60} ", *complaint
         )

@@ -19,7 +19,7 @@ from functree.data.arrow import arrow_integers, flags, text_bytes
 from functree.data.files.layout import Layout
 from functree.data.files.lines import split_lines
 from functree.data.notices import notice, plural
-from functree.errors import FunctreeError
+from functree.errors import FunctreeError, Option
 
 _BLOCK_BYTES = 2**22
 
@@ -124,7 +124,7 @@ def _parse_error(error: Exception, ragged: list[Any], layout: Layout) -> Functre
             f"{len(names)}, with {place}{cause}: {row.text!r:.80}"
         )
     if "UTF8" in str(error):
-        return FunctreeError("the file is not UTF-8 text throughout: set encoding=")
+        return FunctreeError("the file is not UTF-8 text throughout: set ", Option("encoding"))
     if "straddl" in str(error):
         return FunctreeError("a row runs on for megabytes: is a quote left open?")
     return FunctreeError(f"cannot split the file into cells: {error}")

@@ -17,7 +17,7 @@ from functree.data.files.options import Reading
 from functree.data.files.spelling import cleaned
 from functree.data.notices import notice, plural
 from functree.data.table import positional_names, require_unique
-from functree.errors import FunctreeError
+from functree.errors import FunctreeError, Option
 
 UNNAMED = "unnamed "
 _MOST_TITLES = 30
@@ -49,8 +49,9 @@ def find_layout(lines: list[str], delimiter: str, reading: Reading) -> Layout:
     if titles:
         shown = " ".join(filter(None, rows[0].cells))
         notice(
-            f"skipped {plural(titles, 'row')} above the table, starting {shown!r:.50}: "
-            "skip_rows= says how many"
+            f"skipped {plural(titles, 'row')} above the table, starting {shown!r:.50}: ",
+            Option("skip_rows"),
+            " says how many",
         )
     first, body = rows[titles], [row.cells for row in rows[titles + 1 :]]
     decimal = reading.decimal or decimal_mark(body or [first.cells], delimiter)
@@ -60,7 +61,11 @@ def find_layout(lines: list[str], delimiter: str, reading: Reading) -> Layout:
     if reading.header is None and _is_data(first.cells, body):
         raise FunctreeError(
             f"row {first.number} ({', '.join(first.cells):.60}) looks like data, not column names: "
-            "say header=False if the file has no header, or header=True if this is it"
+            "say ",
+            Option("header", False),
+            " if the file has no header, or ",
+            Option("header", True),
+            " if this is it",
         )
     names = _header_names(first.cells, body, width)
     require_unique(names)
@@ -134,7 +139,7 @@ def _header_names(header: list[str], body: list[list[str]], width: int) -> tuple
     """The names, allowing for a delimiter that ends only the header, or only the other rows."""
     names = list(map(cleaned, header))
     if re.search("[\udc80-\udcff]", "".join(names)):
-        raise FunctreeError("the header is not UTF-8 text: set encoding=")
+        raise FunctreeError("the header is not UTF-8 text: set ", Option("encoding"))
     if not any(names[width:]) and not any(_filled(row[len(names) :]) for row in body):
         names = (names + [""] * width)[:width]
     return tuple(name or f"{UNNAMED}{number}" for number, name in enumerate(names, 1))

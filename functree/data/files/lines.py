@@ -11,7 +11,7 @@ from functree import limits
 from functree.data.files.calendar import looks_like_date
 from functree.data.files.numerals import looks_like_number
 from functree.data.files.spelling import cleaned
-from functree.errors import FunctreeError
+from functree.errors import FunctreeError, Option
 
 _DELIMITERS = (",", ";", "\t", "|")
 _SAMPLE_LINES = 200
@@ -46,7 +46,9 @@ def detected_delimiter(lines: list[str]) -> str:
         dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
         if dialect is None or not dialect.delimiter:
             listed = " or ".join(map(repr, candidates))
-            raise FunctreeError(f"cannot tell whether {listed} separates cells: set delimiter=")
+            raise FunctreeError(
+                f"cannot tell whether {listed} separates cells: set ", Option("delimiter")
+            )
         return str(dialect.delimiter)
     if candidates:
         return candidates[0]

@@ -7,7 +7,7 @@ from typing import Literal
 
 from attrs import field, frozen
 
-from functree.errors import FunctreeError, suggestion
+from functree.errors import FunctreeError, Option, suggestion
 
 _CHOICES = {"format": ("coded",), "decimal": (".", ","), "case": ("merge", "keep")}
 
@@ -34,12 +34,14 @@ class Reading:
     def __attrs_post_init__(self) -> None:
         for option, choices in _CHOICES.items():
             if (value := getattr(self, option)) not in (None, *choices):
-                raise FunctreeError(f"{option}= cannot be {value!r}: {suggestion(value, choices)}")
+                raise FunctreeError(
+                    Option(option), f" cannot be {value!r}: {suggestion(value, choices)}"
+                )
         if self.delimiter is not None and (
             len(self.delimiter.encode()) != 1 or self.delimiter in '"\r\n'
         ):
             raise FunctreeError(
-                f"delimiter= must be one character such as ';'; got {self.delimiter!r}"
+                Option("delimiter"), f" must be one character such as ';'; got {self.delimiter!r}"
             )
         if self.skip_rows is not None and self.skip_rows < 0:
-            raise FunctreeError(f"skip_rows= must be 0 or more; got {self.skip_rows}")
+            raise FunctreeError(Option("skip_rows"), f" must be 0 or more; got {self.skip_rows}")

@@ -21,7 +21,7 @@ from functree.data.files.sources import Source, as_csv, as_utf8, on_disk
 from functree.data.files.tidying import tidied
 from functree.data.files.workbooks import workbook_rows
 from functree.data.table import Table, as_table
-from functree.errors import FunctreeError
+from functree.errors import FunctreeError, Option
 
 _GZIP = b"\x1f\x8b"
 _PARQUET = b"PAR1"
@@ -92,7 +92,7 @@ def _tables(source: Source, reading: Reading, whole: bool) -> Generator[Table, N
             path = as_csv(workbook_rows(path, reading.sheet), folder / "sheet")
             yield from _text_tables(path, ",", reading, whole, folder)
         elif reading.sheet is not None:
-            raise FunctreeError("sheet= is for workbooks, and this file is not one")
+            raise FunctreeError(Option("sheet"), " is for workbooks, and this file is not one")
         elif magic == _PARQUET:
             yield from _parquet_tables(path, whole)
         elif reading.format == "coded":

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import IO, Any, TypeAlias
 
 from functree.data.notices import notice
-from functree.errors import FunctreeError, suggestion
+from functree.errors import FunctreeError, Option, suggestion
 
 Source: TypeAlias = "str | os.PathLike[str] | IO[bytes] | IO[str]"
 
@@ -60,7 +60,10 @@ def as_utf8(path: Path, encoding: str | None, folder: Path) -> Path:
     if encoding is None:
         encoding = _detected_encoding(path)
         if encoding not in _UNICODE:
-            notice(f"read the file as {encoding} text: if its letters look wrong, set encoding=")
+            notice(
+                f"read the file as {encoding} text: if its letters look wrong, set ",
+                Option("encoding"),
+            )
     if encoding.lower() in ("utf-8", "utf-8-sig"):
         return path
     try:
@@ -74,7 +77,9 @@ def as_utf8(path: Path, encoding: str | None, folder: Path) -> Path:
             f"there is no encoding {encoding!r}: {suggestion(encoding, ENCODINGS)}"
         ) from None
     except UnicodeError as error:
-        raise FunctreeError(f"the file is not {encoding} text ({error}): set encoding=") from None
+        raise FunctreeError(
+            f"the file is not {encoding} text ({error}): set ", Option("encoding")
+        ) from None
     return copy
 
 
@@ -86,7 +91,7 @@ def _detected_encoding(path: Path) -> str:
     found = chardet.detect(sample, include_encodings=ENCODINGS, compat_names=False)["encoding"]
     if found is None:
         raise FunctreeError(
-            "the file is not text, a workbook or Parquet: if it is text, set encoding="
+            "the file is not text, a workbook or Parquet: if it is text, set ", Option("encoding")
         )
     return found
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from functree.data.columns import Coded
 from functree.data.table import folded
-from functree.errors import FunctreeError
+from functree.errors import FunctreeError, Option
 from functree.schema import Label
 
 PADDING = " \t\r\n\v\f\0\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
@@ -36,8 +36,11 @@ def with_one_spelling(name: str, column: Coded, merge: bool) -> Coded:
                 f"{spelling!r:.40} ({counts[spelling]:,})" for spelling in spellings[:6]
             )
             raise FunctreeError(
-                f"column {name!r} has {listed}: say case='merge' if these are one category, "
-                "or case='keep' if they differ"
+                f"column {name!r} has {listed}: say ",
+                Option("case", "merge"),
+                " if these are one category, or ",
+                Option("case", "keep"),
+                " if they differ",
             )
         commonest |= dict.fromkeys(spellings, max(spellings, key=counts.__getitem__))
     return Coded([commonest.get(level) for level in column.levels], column.codes)

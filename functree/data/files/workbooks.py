@@ -13,7 +13,7 @@ from typing import Any
 
 from functree import limits
 from functree.data.notices import notice, plural
-from functree.errors import FunctreeError, suggestion
+from functree.errors import FunctreeError, Option, suggestion
 
 _SHEET_CELLS = 50_000_000
 
@@ -88,7 +88,9 @@ def _sheet_name(book: Any, sheet: str | int | None) -> str:
         filled = [name for name in names if len(names) == 1 or _sheet(book, name).height]
         if len(filled) > 1:
             listed = ", ".join(map(repr, filled))
-            raise FunctreeError(f"the workbook has sheets {listed}: choose one with sheet=")
+            raise FunctreeError(
+                f"the workbook has sheets {listed}: choose one with ", Option("sheet")
+            )
         return (filled or names)[0]
     if isinstance(sheet, int) and 0 <= sheet < len(names):
         return names[sheet]
