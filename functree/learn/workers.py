@@ -35,27 +35,33 @@ def spread(
     task: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item], threads: int
 ) -> Iterator[Result]:
     """`task(shared, item)` for each item, in order."""
-    if not (workers := _other_processes()):
+    workers = _other_processes()
+    if workers <= 1:
         # On a tiny table the time goes to Python, where threads would only queue.
-        threads = threads if shared.data.keys.size >= 5000 else 1
+        threads = threads if shared.data.keys.size >= 5000 and not workers else 1
         return thread_results(partial(task, shared), items, threads)
     from joblib import Parallel, delayed
 
     # One batch a worker: between batches, a cluster may drop the table and send it again.
     size = -(-len(items) // workers)
     batches = (items[start : start + size] for start in range(0, len(items), size))
-    parallel = Parallel(workers, batch_size=1, return_as="generator")
+    streams = _backend()[0].supports_return_generator
+    parallel = Parallel(workers, batch_size=1, return_as="generator" if streams else "list")
     return chain.from_iterable(parallel(delayed(_run)(task, shared, batch) for batch in batches))
 
 
 def _other_processes() -> int:
     """How many workers `joblib.parallel_config` has chosen elsewhere, if any."""
-    if (joblib := sys.modules.get("joblib")) is None:
+    if "joblib" not in sys.modules:
         return 0
-    backend, jobs = joblib.parallel.get_active_backend(prefer="threads")
+    backend, jobs = _backend()
     if getattr(backend, "supports_sharedmem", False):
         return 0
-    return int(joblib.effective_n_jobs(-1 if jobs in (None, 1) else jobs))
+    return int(backend.effective_n_jobs(-1 if jobs is None else jobs))
+
+
+def _backend() -> Any:
+    return sys.modules["joblib"].parallel.get_active_backend(prefer="threads")
 
 
 def _run(

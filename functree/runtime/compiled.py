@@ -16,11 +16,12 @@ from typing import Annotated, Any, TypeAlias, TypeVar, cast, get_type_hints
 import numba
 import numpy as np
 from llvmlite import binding, ir
-from numba.core import cgutils, codegen, compiler, event
+from numba.core import caching, cgutils, codegen, compiler, event
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
+from functree.errors import FunctreeError
 from functree.runtime.collector import collector_paused
 from functree.runtime.threads import stop_if_abandoned
 
@@ -51,6 +52,7 @@ signed: Callable[[Any], int] = cast(Any, np.int64)
 low_half: Callable[[Any], int] = cast(Any, np.uint32)
 as_float32: Callable[[Any], Any] = cast(Any, np.float32)
 
+_IMPORT = r"(?m)^from (functree\S*) import (\([^)]*|.*)"
 # Kernels allocate nothing, so they can do without reference counts (`_nrt`).
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
@@ -84,6 +86,22 @@ class _InnerCompiler(compiler.Compiler):  # type: ignore[misc]
         return super().define_pipelines()
 
 
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    """A cache that is damaged, or cannot be written, costs a compilation and nothing else."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # unpickling a damaged file can raise anything
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with contextlib.suppress(Exception):
+            super().save_overload(signature, compiled)
+
+
 def inner(function: Function, **options: bool) -> Function:
     """A function that only kernels call."""
     return cast(
@@ -101,11 +119,13 @@ def kernel(function: Function) -> Function:
 
     @cache
     def compiled() -> Any:
+        if numba.config.DISABLE_JIT:
+            raise FunctreeError("functree's kernels must be compiled: unset NUMBA_DISABLE_JIT")
         # numba's cache misses edits to a callee in another file, so the name carries them.
         function.__qualname__ = f"{function.__name__}_{_checksum(function.__module__)}"
         dispatcher = numba.njit(function, **_OPTIONS)
         with contextlib.suppress(RuntimeError):  # nowhere to write: compile in every process
-            dispatcher.enable_caching()
+            dispatcher._cache = _Cache(function)
         hints = get_type_hints(function, include_extras=True)
         choices = [_numba_types(hints[name]) for name in inspect.signature(function).parameters]
         with event.install_listener("numba:compile", _Announcer()), _settings():
@@ -120,7 +140,14 @@ def kernel(function: Function) -> Function:
         stop_if_abandoned()  # after, since a kernel that notices leaves its work half done
         return result
 
+    vars(call)["compiled"] = compiled
     return cast(Function, call)
+
+
+def unchecked(call: Function) -> Function:
+    """A kernel of one signature, without the microseconds that checking its arguments takes."""
+    (overload,) = vars(call)["compiled"]().overloads.values()
+    return cast(Function, overload.entry_point)
 
 
 @contextlib.contextmanager
@@ -153,9 +180,17 @@ def _checksum(module: str) -> str:
     """A digest of a module's source, and of every functree module that it imports."""
     found = [module]
     for name in found:
-        imported = re.findall(rb"^from (functree\S+) import", _source(name), re.MULTILINE)
-        found += [other for other in map(bytes.decode, imported) if other not in found]
+        found += [other for other in _imports(name) if other not in found]
     return f"{zlib.crc32(b''.join(map(_source, found))):08x}"
+
+
+@cache
+def _imports(module: str) -> list[str]:
+    """A name that is imported may be a module, as in `from functree.arrays import flat`."""
+    named = []
+    for source, names in re.findall(_IMPORT, _source(module).decode()):
+        named += [source, *(f"{source}.{name}" for name in re.findall(r"\w+", names))]
+    return [name for name in dict.fromkeys(named) if name in sys.modules]
 
 
 @cache
