@@ -86,3 +86,11 @@ def vector_width(classes: int, combine: Combine | None) -> int:
     if isinstance(combine, Sum):
         return len(combine.base) if len(combine.base) > 1 else 0
     return classes
+
+
+def miss_costs(decision: Decision) -> tuple[float, ...]:
+    """What it costs to miss each class. A threshold is a pair of costs."""
+    if isinstance(decision, Costs):
+        return decision.costs
+    own, other = max(1 - decision.threshold, 2.0**-54), decision.threshold
+    return (other, own) if decision.label else (own, other)

@@ -167,3 +167,20 @@ def leaf_amounts(nodes: Nodes, vectors: bool) -> tuple[Ints, Ints, Floats]:
         return is_leaf.astype(np.int32), np.zeros(len(amounts), np.int32), amounts
     own = is_leaf.repeat(nodes.share_count).nonzero()[0]
     return nodes.share_count * is_leaf, nodes.share_class.take(own), nodes.share.take(own)
+
+
+def with_shares(nodes: Nodes, table: Floats) -> Nodes:
+    """The inverse of `proportions`."""
+    owner, column = table.nonzero()
+    return nodes._replace(
+        share_count=np.bincount(owner, minlength=len(table)).astype(np.int32),
+        share_class=column.astype(np.int32),
+        share=table[owner, column],
+    )
+
+
+def levels(nodes: Nodes) -> list[NDArray[np.intp]]:
+    """The nodes at each depth, from the root down."""
+    size = len(nodes.kind)
+    depths = np.arange(size) - np.bincount(ends(nodes), minlength=size)[:size].cumsum()
+    return np.split(np.argsort(depths, kind="stable"), np.bincount(depths).cumsum()[:-1])

@@ -6,39 +6,31 @@ from argparse import Namespace
 
 import functree as ft
 from functree.cli.console import Report, aligned
-from functree.cli.paths import check_model_path, check_outputs
-from functree.cli.tables import read
+from functree.cli.edits import given_rows, opened, saved
 from functree.errors import FunctreeError
 
 
 def run(arguments: Namespace) -> Report:
-    output = arguments.output
-    check_model_path(output)
-    check_outputs([output], [arguments.model, arguments.data])
-    model = ft.load(arguments.model)
+    model = opened(arguments)
     if (pruned := _pruned(model, arguments)) is None:
-        if output:
+        if arguments.output:
             raise FunctreeError("say how to prune: --alpha, --max-leaves, --data or --simplify")
         return _path(model)
-    if output:
-        ft.save(pruned, output)
-    saved = f"Saved {output}" if output else "Not saved: add -o pruned.json"
-    facts = {"leaves_before": model.leaf_count, "leaves": pruned.leaf_count, "output": output}
-    return Report(
-        f"Leaves: {model.leaf_count:,} before, {pruned.leaf_count:,} after\n{saved}", facts
-    )
+    said = f"Leaves: {model.leaf_count:,} before, {pruned.leaf_count:,} after"
+    facts = {"leaves_before": model.leaf_count, "leaves": pruned.leaf_count}
+    return saved(pruned, arguments, [said], facts)
 
 
 def _pruned(model: ft.Model, arguments: Namespace) -> ft.Model | None:
     if arguments.data:
-        return ft.prune(model, ft.ReducedError(read(arguments.data, arguments), arguments.target))
+        return ft.prune(model, ft.ReducedError(given_rows(arguments), arguments.target))
     if arguments.alpha is not None:
         return ft.prune(model, ft.CostComplexity(arguments.alpha))
     if arguments.max_leaves is not None:
         path = ft.cost_complexity_path(model)
         if not (fits := path.leaves <= arguments.max_leaves).any():
             raise FunctreeError(
-                f"--max-leaves must be at least {len(model.trees)}, one for each tree"
+                f"--max-leaves must be at least {path.leaves[-1]}: each tree and edit keeps some"
             )
         return ft.prune(model, ft.CostComplexity(float(path.alphas[fits.argmax()])))
     return ft.simplify(model) if arguments.simplify else None

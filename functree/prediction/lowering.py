@@ -23,7 +23,18 @@ from numpy.typing import NDArray
 from functree import limits
 from functree.arrays import flat
 from functree.arrays.flat import Floats, Ints
-from functree.combine import Arithmetic, Costs, Cutoff, Decision, Link, Mean, Single, Sum, Votes
+from functree.combine import (
+    Arithmetic,
+    Costs,
+    Cutoff,
+    Decision,
+    Link,
+    Mean,
+    Single,
+    Sum,
+    Votes,
+    miss_costs,
+)
 from functree.model import Model
 from functree.prediction.choices import (
     Above,
@@ -36,6 +47,7 @@ from functree.prediction.choices import (
     whole_factors,
 )
 from functree.prediction.links import linked
+from functree.tree import Scores
 
 
 class Payments(NamedTuple):
@@ -103,6 +115,14 @@ class Lowered:
 
 def lowered(model: Model) -> Lowered:
     return model.derived(_lowered)
+
+
+def held_scores(amounts: Any, arithmetic: Arithmetic) -> Scores | float:
+    """The answer of a sum's leaf that adds these amounts, as nearly as its arithmetic can."""
+    with np.errstate(over="ignore"):
+        held = np.round(amounts) if arithmetic == "whole" else np.asarray(amounts, arithmetic)
+    numbers = (held + 0.0).tolist()
+    return Scores(numbers) if len(numbers) > 1 else float(numbers[0])
 
 
 def _lowered(model: Model) -> Lowered:
@@ -181,11 +201,7 @@ def _among_scores(model: Lowered, decision: Decision | None, cut: float) -> Choi
     if decision is None:
         return Largest(divisor)
     # Under softmax, to multiply a probability is to add to its score.
-    if isinstance(decision, Cutoff):
-        costs = [decision.threshold] * 2
-        costs[decision.label] = max(1 - decision.threshold, 2.0**-54)
-    else:
-        costs = list(decision.costs)
+    costs = miss_costs(decision)
     offsets = np.array([math.log(cost / max(costs)) for cost in costs]) / model.gain
     if whole:  # an offset beyond the totals' range says no more than one just past it
         span = min(np.ptp(model.reach) + 1, limits.WHOLE_TOTAL + model.reach[0].min())

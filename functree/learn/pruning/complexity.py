@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from functree.arrays import flat
 from functree.arrays.flat import Floats
 from functree.learn.kernels.records import TIE
-from functree.learn.pruning.subtrees import cut
+from functree.learn.pruning.subtrees import cut, spared
 
 
 def costs(nodes: flat.Nodes) -> Floats:
     """Each node's impurity, times its share of the root's weight."""
-    return nodes.impurity * (nodes.weight / (nodes.weight[0] or 1))
+    return nodes.impurity * (nodes.weight / (nodes.weight.max() or 1))
 
 
 def critical_alphas(nodes: flat.Nodes) -> Floats:
@@ -27,7 +27,7 @@ def critical_alphas(nodes: flat.Nodes) -> Floats:
     splits = np.flatnonzero(nodes.arity)
     above = splits.searchsorted(flat.parents(nodes)[splits]).tolist()
     saved, added = (
-        flat.savings(nodes, costs(nodes))[splits].tolist(),
+        np.where(spared(nodes), np.inf, flat.savings(nodes, costs(nodes)))[splits].tolist(),
         (nodes.arity[splits] - 1).tolist(),
     )
     alphas = [0.0] * len(splits)
@@ -63,7 +63,7 @@ def pruned_at(nodes: flat.Nodes, alpha: float) -> flat.Nodes:
 
 def path_alphas(critical: Floats) -> Floats:
     """The alphas at which the best subtree changes, from 0 up."""
-    alphas = np.unique(np.append(critical, 0.0))
+    alphas = np.unique(np.append(critical[critical < np.inf], 0.0))
     return np.append(0.0, alphas[1:][alphas[1:] > alphas[:-1] * (1 + TIE)])
 
 

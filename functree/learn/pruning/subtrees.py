@@ -21,6 +21,14 @@ def leaf_totals(nodes: flat.Nodes, amounts: Floats) -> Floats:
     return _range_sums(np.where(nodes.arity, 0, amounts), slice(-1), flat.ends(nodes))
 
 
+def spared(nodes: flat.Nodes) -> NDArray[np.bool_]:
+    """The nodes made by hand, and all above them, which pruning leaves alone."""
+    made = nodes.by_hand > 0
+    if not nodes.weight.all():  # no learner gives an empty branch an answer of its own
+        made |= (nodes.weight == 0) & (nodes.answer != nodes.answer[flat.parents(nodes)])
+    return _range_sums(made * 1.0, slice(-1), flat.ends(nodes)) > 0 if made.any() else made
+
+
 def cut(nodes: flat.Nodes, to_leaf: NDArray[np.bool_]) -> flat.Nodes:
     """The tree with a leaf in place of each marked subtree."""
     to_leaf = to_leaf & (nodes.arity > 0)
