@@ -15,6 +15,8 @@ FORMATS = {
     ".json": "JSON",
     ".msgpack": "msgpack",
     ".py": "Python",
+    ".js": "JavaScript",
+    ".mjs": "JavaScript",
     ".onnx": "ONNX",
     ".c": "C",
     ".h": "C",
@@ -52,6 +54,10 @@ def export(model: Model, path: FilePath, **options: Any) -> Exported:
             from functree.exporters.python import python_source
 
             write_files({path: python_source(model).encode()})
+        case "JavaScript":
+            from functree.exporters.javascript import javascript_source
+
+            write_files({path: javascript_source(model).encode()})
         case "ONNX":
             from functree.exporters.onnx.graph import onnx_bytes
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
 from typing import Any
 
 import attrs
@@ -22,6 +23,17 @@ def fingerprint(model: Model) -> str:
     training weights. They are the same on every machine, and after saving and loading.
     """
     return model.derived(_digest)
+
+
+def stamp(model: Model) -> str:
+    """The words that an export carries: in a comment at its top, or in a graph's description."""
+    return f"functree fingerprint {fingerprint(model)}"
+
+
+def stamped(text: str) -> str | None:
+    """The fingerprint in the first stamp of a text, if it has one."""
+    found = re.search(r"functree fingerprint ([0-9a-f]{16})\b", text)
+    return found and found[1]
 
 
 def _digest(model: Model) -> str:
