@@ -44,7 +44,7 @@ def fit_options(table: Table, arguments: Namespace) -> dict[str, Any]:
         return [name for text in lists for name in ([text] if text in table else text.split(","))]
 
     passed = ("task", "weights", "groups", "max_categories", "precision", "threads")
-    return {name: getattr(arguments, name) for name in passed} | {
+    return {name: getattr(arguments, name) for name in passed if name in arguments} | {
         "categorical": names(arguments.categorical),
         "ignore": names(arguments.ignore),
     }
