@@ -13,7 +13,7 @@ from functree.analysis.wording import counted
 from functree.arrays.flat import Floats
 from functree.data.inputs import input_matrix
 from functree.deploy import runners
-from functree.deploy.witnesses import witnesses
+from functree.analysis.witnesses import witnesses
 from functree.errors import FunctreeError
 from functree.exporters.export import format_of
 from functree.exporters.files import FilePath

@@ -8,7 +8,7 @@ from hypothesis import given
 
 import functree as ft
 from functree.analysis.spans import beside
-from functree.deploy.witnesses import witnesses
+from functree.analysis.witnesses import witnesses
 from functree.prediction.batch import answers
 from functree.testing import models
 from tests.exports.samples import chain
