@@ -9,7 +9,7 @@ import numpy as np
 import unicorn
 from unicorn import arm_const as arm
 
-from functree.deploy.c_compiler import compile_c
+from functree.exporters.c.compiler import compile_c
 
 _LOAD_ADDRESS, _ROW, _STACK, _RETURN = 0x8000, 0x20000000, 0x20010000, 0x100
 _GPIOR0, _AVR_RUNNING = 0x3E, 2

@@ -16,7 +16,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import functree as ft
 from benchmarks.cores import run_arm, run_avr
-from functree.deploy.c_compiler import compile_c, link_alone
+from functree.exporters.c.compiler import compile_c, link_alone
 from functree.exporters.c.source import c_files
 from tests.embedded.building import CORES
 

@@ -27,18 +27,6 @@ def infinity(inputs: Inputs) -> int:
     return int(bit_patterns(np.array([np.inf]), inputs.dtype)[0])
 
 
-def from_bits(name: str, real: Inputs) -> str:
-    """A function that gives the float or double with some bits."""
-    return f"""
-$_INLINE {real.c_type} {name}(uint{real.bits}_t bits)
-{{
-    union {{ uint{real.bits}_t bits; {real.c_type} value; }} view;
-    view.bits = bits;
-    return view.value;
-}}
-"""
-
-
 def input_helpers(inputs: Inputs) -> str:
     """`@_code(&x[i])`, which is huge unless x[i] is a whole number, and `@_bits` for floats."""
     if inputs.whole:

@@ -10,11 +10,14 @@ from numpy.typing import NDArray
 
 from functree.arrays import flat
 from functree.arrays.flat import Floats
-from functree.errors import FunctreeError, FunctreeNotice, suggestion
+from functree.combine import Sum
+from functree.errors import FunctreeError, FunctreeNotice, Option, suggestion
+from functree.model import Model
 from functree.prediction.bounds import upper_bounds
 from functree.schema import Feature, Precision, Schema
 
 TYPES = ("float", "double", "int8", "uint8", "int16", "uint16", "int32", "uint32")
+_OUR_LEARNERS = ("CART", "C45", "Forest", "Auto", "Compact")
 
 
 @frozen
@@ -47,28 +50,43 @@ class Inputs:
 
 
 def checked_inputs(
-    schema: Schema, nodes: flat.Nodes, name: str | None, missing: int | None
+    model: Model, nodes: flat.Nodes, name: str | None, missing: int | None
 ) -> Inputs:
     """The inputs that the options ask for, once it is known that they can be exact."""
+    schema = model.schema
     if name is None:
         name = "float" if schema.precision == "float32" else "double"
     if name not in TYPES:
-        raise FunctreeError(f"inputs={name!r} is not a C input type: {suggestion(name, TYPES)}")
+        raise FunctreeError(
+            Option("inputs", name), f" is not a C input type: {suggestion(name, TYPES)}"
+        )
     inputs = Inputs(name, missing)
     if inputs.whole:
         _check_integers(schema, nodes, inputs)
     elif missing is not None:
-        raise FunctreeError(f"missing={missing!r} is for integer inputs: {name} inputs use NaN")
-    elif name == "float" and schema.precision == "float64":
+        raise FunctreeError(
+            Option("missing", missing), f" is for integer inputs: {name} inputs use NaN"
+        )
+    elif name == "float" and schema.precision == "float64" and not _is_imported(model):
         features, cuts = cuts_of(nodes)
         with np.errstate(over="ignore"):
             finest = features[np.argsort(cuts.astype(np.float32) == cuts, kind="stable")]
         culprit = f", as feature {schema.names[finest[0]]!r} needs" if len(finest) else ""
         raise FunctreeError(
-            f"inputs='float' cannot be exact: this model compares in float64{culprit}. "
-            "Use inputs='double' or an integer type, or fit with precision='float32'"
+            Option("inputs", "float"),
+            f" cannot be exact: this model compares in float64{culprit}. Use ",
+            Option("inputs", "double"),
+            " or an integer type, or fit with ",
+            Option("precision", "float32"),
         )
     return inputs
+
+
+def _is_imported(model: Model) -> bool:
+    """Our learners take float64 only for data that needs it; other libraries take it regardless."""
+    if model.learner is None:
+        return isinstance(model.combine, Sum)
+    return model.learner.name not in _OUR_LEARNERS
 
 
 def _check_integers(schema: Schema, nodes: flat.Nodes, inputs: Inputs) -> None:
@@ -77,7 +95,8 @@ def _check_integers(schema: Schema, nodes: flat.Nodes, inputs: Inputs) -> None:
     whole = isinstance(missing, Integral) and not isinstance(missing, bool)
     if missing is not None and not (whole and low <= missing <= high):
         raise FunctreeError(
-            f"missing={missing!r} is not an {inputs.name} value: choose from {low} to {high}"
+            Option("missing", missing),
+            f" is not an {inputs.name} value: choose from {low} to {high}",
         )
     for index in np.flatnonzero(np.bincount(nodes.feature[nodes.arity > 0])):
         _check_feature(schema.features[index], inputs)
@@ -97,18 +116,21 @@ def _check_feature(feature: Feature, inputs: Inputs) -> None:
     codes = feature.code_count
     if feature.kind != "category" and feature.whole is False:
         raise FunctreeError(
-            f"inputs={inputs.name!r} cannot be exact: feature {feature.name!r} was trained on "
-            "fractions. Use floating-point inputs, or scale it to whole numbers and fit again"
+            Option("inputs", inputs.name),
+            f" cannot be exact: feature {feature.name!r} was trained on "
+            "fractions. Use floating-point inputs, or scale it to whole numbers and fit again",
         )
     if codes - 1 > inputs.limits[1]:
         raise FunctreeError(
-            f"inputs={inputs.name!r} cannot hold the {codes:,} category codes of feature "
-            f"{feature.name!r}: use a wider type"
+            Option("inputs", inputs.name),
+            f" cannot hold the {codes:,} category codes of feature "
+            f"{feature.name!r}: use a wider type",
         )
     if inputs.missing is not None and 0 <= inputs.missing < codes:
         raise FunctreeError(
-            f"missing={inputs.missing} is also a category code of feature {feature.name!r}: "
-            f"choose a value outside 0 to {codes - 1}"
+            Option("missing", inputs.missing),
+            f" is also a category code of feature {feature.name!r}: "
+            f"choose a value outside 0 to {codes - 1}",
         )
 
 
@@ -124,8 +146,12 @@ def cuts_of(nodes: flat.Nodes) -> tuple[flat.Ints, Floats]:
 
 def last_at_most(cuts: Floats, precision: Precision, inputs: Inputs) -> Floats:
     """For each cut, the greatest input that is still at most the cut once the model rounds it."""
-    if inputs.name != "float":
-        cuts = upper_bounds(cuts, precision)
+    if inputs.name == "float":
+        with np.errstate(over="ignore"):
+            near = cuts.astype(np.float32)
+            below = np.nextafter(near, np.float32(-np.inf))
+        return np.where(near > cuts, below, near).astype(np.float64)
+    cuts = upper_bounds(cuts, precision)
     return np.floor(cuts) if inputs.whole else cuts
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from functree.exporters.c.conditions import category_sets, from_bits, infinity
+from functree.exporters.c.conditions import category_sets, infinity
 from functree.exporters.c.inputs import Inputs
 from functree.exporters.c.lowering import ABOVE, Branch, Node, Program, branches, size
 from functree.exporters.c.tables import Code
@@ -37,11 +37,11 @@ $_INLINE int @_exceeds({inputs.c_type} x, {inputs.c_type} key)
         "ABOVE_NEGATIVE": (">", f"{unsigned} < (key) && {signed} <= {top:#x}"),
     }
     macros = "".join(
-        f"#define $_{form}(x, key) ($_FPU(key) ? (x) {relation} @_threshold(key) \\\n"
+        f"#define $_{form}(x, key) ($_FPU(key) ? (x) {relation} @_{inputs.name}(key) \\\n"
         f"    : {test})\n"
         for form, (relation, test) in forms.items()
     )
-    return f"""{from_bits("@_threshold", inputs)}
+    return f"""
 /* ARM's FPU is the shorter way, where NaN is honoured and flushing to zero cannot matter. */
 #if defined(__ARM_FP) && __ARM_FP & {inputs.bits // 8} \\
     && defined(__GNUC__) && !defined(__clang__) && !__FINITE_MATH_ONLY__

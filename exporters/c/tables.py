@@ -21,22 +21,6 @@ Storage: TypeAlias = Literal["packed", "own", "pooled", "bitmap"]
 # and to join that byte to a field's others.
 _ARRAY_COST, _BYTE_COST, _JOIN_COST = 10, 3, 12
 
-FLASH = """\
-#ifdef __AVR__
-#include <avr/pgmspace.h>
-#define $_FLASH PROGMEM
-#define $_READ8(at) pgm_read_byte(&(at))
-#define $_READ16(at) pgm_read_word(&(at))
-#define $_READ32(at) pgm_read_dword(&(at))
-#else
-#define $_FLASH
-#define $_READ8(at) (at)
-#define $_READ16(at) (at)
-#define $_READ32(at) (at)
-#endif
-#define $_READ64(at) (at)
-"""
-
 
 @frozen
 class Code:
@@ -90,6 +74,11 @@ def fast_type(greatest: int) -> str:
     return f"uint_fast{word_bits(greatest.bit_length())}_t"
 
 
+def signed_type(magnitude: int) -> str:
+    """The same for a signed type, which holds this and its negative."""
+    return fast_type(2 * magnitude)[1:]
+
+
 def array(name: str, values: NDArray[Any]) -> Code:
     """A constant array of one or two dimensions, of the narrowest type that holds the values."""
     bits = word_bits(int(values.max()).bit_length())
@@ -101,7 +90,7 @@ def array(name: str, values: NDArray[Any]) -> Code:
     step = max(1, 94 // (max(map(len, items)) + 2))
     lines = ",\n    ".join(", ".join(items[i : i + step]) for i in range(0, len(items), step))
     shape = "".join(f"[{length}]" for length in values.shape)
-    text = f"static const uint{bits}_t {name}{shape} $_FLASH = {{\n    {lines}\n}};\n"
+    text = f"static const uint{bits}_t {name}{shape} $_FLASH({name}) = {{\n    {lines}\n}};\n"
     return Code(text, values.size * bits // 8)
 
 
@@ -110,7 +99,7 @@ def bitmap(name: str, flags: NDArray[np.bool_]) -> Code:
 
 
 def bit_of(name: str, index: str) -> str:
-    return f"((unsigned)$_READ8({name}[{index} >> 3]) >> ({index} & 7) & 1u)"
+    return f"((unsigned)$_READ8({name}, {index} >> 3) >> ({index} & 7) & 1u)"
 
 
 def table(name: str, row: str, columns: Mapping[str, Sequence[int] | NDArray[Any]]) -> Table:
@@ -136,10 +125,10 @@ def table(name: str, row: str, columns: Mapping[str, Sequence[int] | NDArray[Any
                 stored = records.read[key]
             case "pooled":
                 code += array(own, column.pool)
-                stored = f"{reader}({own}[{records.read[key]}])"
+                stored = f"{reader}({own}, {records.read[key]})"
             case "own":
                 code += array(own, column.values)
-                stored = f"{reader}({own}[{row}])"
+                stored = f"{reader}({own}, {row})"
             case "bitmap":
                 code += bitmap(own, column.values > 0)
                 stored = bit_of(own, row)
@@ -225,5 +214,5 @@ def _records(name: str, row: str, fields: dict[str, Column]) -> Table:
         reads[key] = f"({kind})({' | '.join(parts)})" if len(parts) > 1 else parts[0]
         if end % 8 and end < total:
             reads[key] = f"({reads[key]} & {(1 << widths[key]) - 1:#x}u)"
-    loads = [f"uint8_t {own}{i} = $_READ8({own}[{i}]);" for i in range(records.shape[1])]
-    return Table(array(name, records), (f"const uint8_t *{own} = {name}[{row}];", *loads), reads)
+    loads = [f"uint8_t {own}{i} = $_BYTE({own} + {i});" for i in range(records.shape[1])]
+    return Table(array(name, records), (f"$_PLACE {own} = $_ROW({name}, {row});", *loads), reads)

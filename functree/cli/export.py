@@ -41,7 +41,7 @@ def run(arguments: Namespace) -> Report:
         facts["table_bytes"] = size = exported.table_bytes
         lines.append(f"Tables: {size:,} bytes" + (" (the model is written as code)" * (size == 0)))
     if cc:
-        from functree.deploy.c_compiler import flash_bytes
+        from functree.exporters.c.compiler import flash_bytes
 
         facts["flash_bytes"] = flash = flash_bytes(output, cc)
         lines.append(f"Flash: {flash:,} bytes with {cc}")

@@ -9,14 +9,18 @@ from numpy.typing import NDArray
 
 from functree.arrays import flat, packing
 from functree.arrays.flat import Floats
-from functree.deploy.c_compiler import exported_interface, header_text
 from functree.errors import FunctreeError
+from functree.exporters.c.compiler import exported_interface, header_text
 from functree.exporters.c.header import Interface, read_constants
 from functree.exporters.c.inputs import Inputs, cuts_of, last_at_most
 from functree.exporters.c.names import names_for
+from functree.exporters.c.outputs import allowed
 from functree.model import Model, trusted_model
-from functree.prediction.batch import answers, probabilities
-from functree.schema import Precision, Schema
+from functree.prediction.batch import answers
+from functree.prediction.choices import ByLeaf, chosen
+from functree.prediction.lowering import lowered
+from functree.prediction.totals import totalled
+from functree.schema import Precision
 
 # A float forest rounds each leaf, its compensated sum and the quotient.
 _FOREST_ERROR = 2 * float(np.finfo(np.float32).eps)
@@ -26,42 +30,51 @@ _FOREST_ERROR = 2 * float(np.finfo(np.float32).eps)
 class Trial:
     """`rows` in the C input type, and `matrix`, which is what they mean to the model.
 
-    The model answers `expected`. The export must answer from `least` to `greatest`, and give
-    exactly these `probabilities`.
+    The model answers `expected`. `bounds` has the least and the greatest that each function of a
+    row may give, with a line for each row, under what follows the prefix in that function's name.
     """
 
     api: Interface
     rows: NDArray[Any]
     matrix: Floats
     expected: NDArray[Any]
-    least: NDArray[Any]
-    greatest: NDArray[Any]
-    probabilities: NDArray[Any] | None
+    bounds: dict[str, tuple[NDArray[Any], NDArray[Any]]]
 
 
 def trial(model: Model, path: Path, matrix: NDArray[Any]) -> Trial:
     """What to give the export at `path` in place of an input matrix, and what it must answer."""
-    api, schema = exported_interface(path), model.schema
-    _require_same_schema(schema, api, path)
+    api, schema, meaning = exported_interface(path), model.schema, lowered(model)
+    _require_same_schema(model, api, path)
     with np.errstate(over="ignore"):
         rows, meant = _c_rows(model, api.inputs, matrix.astype(schema.precision).astype(np.float64))
-        expected = answers(model, meant)
-        if api.classes:
-            shares = probabilities(model, meant).astype(api.output_dtype)
-            return Trial(api, rows, meant, expected, expected, expected, shares)
-        slack: Floats | float = 0.0
-        if api.outputs == "float" and len(model.trees) > 1:
-            slack = _FOREST_ERROR * answers(_magnitudes(model), meant) + 2.0**-149
-        least, greatest = ((expected + s).astype(api.output_dtype) for s in (-slack, slack))
-    return Trial(api, rows, meant, expected, least, greatest, None)
+        totals = totalled(model, meant, lambda totals: totals, None)
+        finished, choice = meaning.finished(totals), meaning.choice
+        ends = allowed(meaning, api.outputs, finished)
+        if choice is None and not api.scores and api.outputs == "float" and meaning.divisor > 1:
+            slack = _FOREST_ERROR * answers(_magnitudes(model), meant)[:, None] + 2.0**-149
+            ends = finished - slack, finished + slack
+        ends = ends[0].astype(api.output_dtype), ends[1].astype(api.output_dtype)
+    if choice is None:
+        expected, bounds = finished[:, 0], {"predict": ends}
+    else:
+        expected = answers(model, meant) if isinstance(choice, ByLeaf) else chosen(choice, totals)
+        bounds = {"predict": (expected[:, None],) * 2, "predict_proba": ends}
+    if api.scores:
+        bounds["predict_scores"] = (meaning.scores(totals),) * 2
+    if api.totals:
+        bounds["predict_totals"] = totals, totals
+    return Trial(api, rows, meant, expected, bounds)
 
 
-def _require_same_schema(schema: Schema, api: Interface, path: Path) -> None:
+def _require_same_schema(model: Model, api: Interface, path: Path) -> None:
+    schema = model.schema
     if (api.features, api.classes) != (len(schema.features), len(schema.classes)):
         raise FunctreeError(
             f"{path} has {api.features} features and {api.classes} classes, but the model has "
             f"{len(schema.features)} and {len(schema.classes)}: it is another model's export"
         )
+    if api.score_count not in (0, len(lowered(model).base)):
+        raise FunctreeError(f"{path} has {api.score_count} scores: it is another model's export")
     declared = read_constants(header_text(path))
     for name, value in names_for(schema, api.prefix).values.items():
         if declared.get(name) != value:
@@ -115,7 +128,11 @@ def _unknown_code(count: int, inputs: Inputs) -> int | None:
 def _same_side(values: Floats, cuts: Floats, precision: Precision, inputs: Inputs) -> Floats:
     """The nearest inputs on the same side of each cut. A value that touches a cut still does."""
     edges = last_at_most(cuts, precision, inputs)
-    beyond = edges + 1 if inputs.whole else np.nextafter(edges, np.inf)
+    beyond = (
+        edges + 1
+        if inputs.whole
+        else np.nextafter(edges.astype(inputs.dtype), inputs.dtype.type(np.inf))
+    )
     beside = np.nextafter(cuts.astype(precision), np.array(np.inf, precision))
     cell = np.searchsorted(cuts, values)
     low, high = np.append(-np.inf, beyond)[cell], np.append(edges, np.inf)[cell]

@@ -7,7 +7,7 @@ import numpy as np
 
 import functree as ft
 from functree.deploy.c_self_test import self_test
-from functree.deploy.witnesses import witnesses
+from functree.analysis.witnesses import witnesses
 from tests.support import ROOT, tool
 
 FIRMWARE = ROOT / "examples" / "firmware"

@@ -12,13 +12,14 @@ from functree.data.inputs import input_matrix
 from functree.deploy.c_runner import run_c
 from functree.exporters.c.inputs import TYPES
 from functree.exporters.c.source import c_files
-from functree.testing import models, rows
+from functree.testing import COMBINES, models, rows
 from tests.analysis.by_hand import chain, classifier, regressor, split
 from tests.embedded.building import CORES, passed, run_here, run_on, self_tested
 from tests.embedded.random_models import FEATURES, every_shape, random_model
 from tests.exports import samples
 
 MODES = ("size", "speed")
+ANY_MODEL = models(combines=COMBINES, decisions=True)
 
 
 @st.composite
@@ -36,7 +37,7 @@ def options_for(draw, model):
 @given(st.data())
 def test_any_model_with_any_options(tmp_path_factory, data):
     exports, extra_rows = [], []
-    for model in data.draw(st.lists(models(), min_size=2, max_size=2)):
+    for model in data.draw(st.lists(ANY_MODEL, min_size=2, max_size=2)):
         matrix = input_matrix(
             model.schema, data.draw(st.lists(rows(model), min_size=1, max_size=4))
         )

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import functree as ft
-from functree.deploy.c_compiler import flash_bytes
 from functree.deploy.c_runner import run_c
+from functree.exporters.c.compiler import flash_bytes
 from functree.exporters.c.source import c_files
 from tests.analysis.by_hand import classifier, regressor, split
 from tests.embedded.building import CORES, STRICT, run
