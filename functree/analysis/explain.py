@@ -2,25 +2,46 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from collections.abc import Mapping
+from functools import cached_property
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, Literal
 
-from attrs import frozen
+import numpy as np
+from attrs import field, frozen
 
-from functree.analysis.regions import Region
-from functree.analysis.spans import rounded
-from functree.analysis.wording import Condition, answer_of, cell_text, label_text, verdict
+from functree.analysis.captions import answer_line, bracketed, captions, decision_text, verdict
+from functree.analysis.paths import paid, settled, tree_view
+from functree.analysis.spans import Span, divide, rounded, whole_span
+from functree.analysis.wording import (
+    Condition,
+    cell_text,
+    condition,
+    counted,
+    label_text,
+    percent_text,
+    require_count,
+    short_text,
+    signed_text,
+)
+from functree.combine import Single, Sum
 from functree.data.columns import plain
 from functree.data.inputs import input_row, row_values
 from functree.errors import FunctreeError
 from functree.model import Model
-from functree.prediction.one import predict_one
+from functree.prediction.lowering import lowered
 from functree.schema import Label, Schema
-from functree.tree import Split, Stats, Tree, branch
+from functree.tree import Stats, branch
+
+if TYPE_CHECKING:
+    from functree.analysis.reasons import Explanations
+
+TREES_PRINTED, REASONS_PRINTED = 3, 8
 
 
 @frozen
 class Step:
-    """One test on a path: the row's value, and the condition of the branch that it took."""
+    """A feature that a path tests: the row's value, and all that the tests ask of it."""
 
     feature: str
     value: Any
@@ -40,19 +61,61 @@ class Step:
 
 @frozen
 class Path:
-    """The steps from a tree's root to a leaf, and that leaf's statistics."""
+    """A row's way through one tree. `nodes` are the numbers that it passes, from 0 to its leaf."""
 
-    steps: tuple[Step, ...]
-    stats: Stats
+    tree: int
+    nodes: tuple[int, ...]
+    _model: Model = field(repr=False)
+    _values: tuple[Any, ...] = field(repr=False)
+    _point: list[float] = field(repr=False, eq=False)
+
+    @property
+    def stats(self) -> Stats:
+        """The leaf's statistics."""
+        return tree_view(self._model, self.tree).node(self.nodes[-1]).stats
+
+    @cached_property
+    def steps(self) -> tuple[Step, ...]:
+        """One for each feature, in the order that they are first tested."""
+        features, spans = self._model.schema.features, dict[int, Span]()
+        for split in map(tree_view(self._model, self.tree).split, self.nodes[:-1]):
+            index = split.test.feature
+            parts = divide(spans.get(index) or whole_span(features[index]), split)
+            spans[index] = parts[branch(split, self._point[index])]
+        return tuple(map(self._step, spans, spans.values()))
+
+    def _step(self, index: int, span: Span) -> Step:
+        schema, value, x = self._model.schema, self._values[index], self._point[index]
+        feature = schema.features[index]
+        is_new = value is not None and feature.kind == "category" and value not in feature.codes
+        status: Any = "unseen" if is_new else "known" if x == x else "missing"
+        return Step(feature.name, value, status, condition(schema, index, span, None, x != x))
+
+    def __str__(self) -> str:
+        leaf = self.nodes[-1]
+        (answer,), (support,), _ = captions(self._model, self.tree, [leaf])
+        ending = f"{verdict(self._model, answer, support)}, at node {leaf}"
+        return "\n  ".join([ending, *map(str, self.steps)])
 
 
 @frozen(repr=False)
 class Explanation:
-    """A row's answer, and its path through each tree."""
+    """A row's answer, its path through each tree, and how far each feature moved its score.
 
-    schema: Schema
+    `score` is the answer's own, where each class has one. It is `base` plus the `contributions`.
+    """
+
     answer: Label
     paths: tuple[Path, ...]
+    score: float
+    probability: float | None  # of the answer
+    _model: Model
+    _values: tuple[Any, ...]
+    _output: int
+
+    @property
+    def schema(self) -> Schema:
+        return self._model.schema
 
     @property
     def steps(self) -> tuple[Step, ...]:
@@ -61,42 +124,109 @@ class Explanation:
             raise FunctreeError(f"this row went through {len(self.paths)} trees: use .paths")
         return self.paths[0].steps
 
+    @property
+    def base(self) -> float:
+        """The score before any test: what the roots say."""
+        return self._moves[0]
+
+    @property
+    def contributions(self) -> dict[str, float]:
+        """How far the tests on each feature moved the score, furthest first, if they did."""
+        ranked = sorted(self._moves[1].items(), key=lambda pair: (-abs(pair[1]), pair[0]))
+        return {self.schema.names[index]: move for index, move in ranked if move}
+
+    @cached_property
+    def _moves(self) -> tuple[float, dict[int, float]]:
+        model, output, meaning = self._model, self._output, lowered(self._model)
+        base, moves = meaning.base[output] / meaning.divisor, dict[int, float]()
+        unit = (meaning.votes or 1) / meaning.divisor
+        for path in self.paths:
+            view, (*splits, leaf) = tree_view(model, path.tree), path.nodes
+            amounts = [view.amount(split, output) * unit for split in splits]
+            amounts.append(dict(paid(model, path.tree, leaf)).get(output, 0.0) / meaning.divisor)
+            base += amounts[0]
+            for split, (before, after) in zip(splits, pairwise(amounts), strict=True):
+                index = view.nodes.feature.item(split)
+                moves[index] = moves.get(index, 0.0) + (after - before)
+        return base, moves
+
+    def text(self, max_trees: int | None = TREES_PRINTED) -> str:
+        """What printing gives, with the paths through up to `max_trees` trees."""
+        require_count("max_trees", max_trees, 0)
+        decision = [f"The model {text}."] if (text := decision_text(self._model)) else []
+        if isinstance(self._model.combine, Single):
+            return "\n".join([str(self.paths[0]), *decision])
+        parts = ["\n".join([self._headline(), *decision, *self._reason_lines()])]
+        parts += [f"Tree {path.tree}: {path}" for path in self.paths[:max_trees]]
+        left_out = len(self.paths) + 1 - len(parts)
+        return "\n\n".join(parts + [f"… {counted(left_out, 'more tree')}"] * bool(left_out))
+
     def __repr__(self) -> str:
-        schema, paths = self.schema, self.paths
-        if len(paths) == 1:
-            return _path_text(schema, paths[0])
-        if schema.classes:
-            agreeing = sum(answer_of(schema, path.stats) == self.answer for path in paths)
-            basis = f"{label_text(self.answer)} ({agreeing:,} of {len(paths):,} trees say so)"
+        return self.text()
+
+    def _headline(self) -> str:
+        model, trees = self._model, len(self.paths)
+        odds = "" if self.probability is None else f"probability {percent_text(self.probability)}"
+        if isinstance(model.combine, Sum):
+            basis = f"the sum of {counted(trees, 'tree')}"
+        elif self.schema.classes:
+            votes = (model.nodes[path.tree].answer[path.nodes[-1]] for path in self.paths)
+            basis = f"{sum(vote == self._output for vote in votes):,} of {trees:,} trees say so"
         else:
-            basis = f"{cell_text(self.answer)} (the mean of {len(paths):,} trees)"
-        each = (f"Tree {index}: {_path_text(schema, path)}" for index, path in enumerate(paths))
-        return "\n\n".join([f"{label_text(schema.target)} = {basis}", *each])
+            basis = f"the mean of {trees:,} trees"
+        return answer_line(self.schema, self.answer) + bracketed(odds, basis)
+
+    def _reason_lines(self) -> list[str]:
+        """A column of numbers that adds up to the score."""
+        schema, moves = self.schema, list(self.contributions.items())
+        values = dict(zip(schema.names, self._values, strict=True))
+        named = len(moves) if len(moves) <= REASONS_PRINTED + 1 else REASONS_PRINTED
+        lines = [(short_text(self.base), "before any test")]
+        for name, move in moves[:named]:
+            lines.append((signed_text(move), f"{label_text(name)} is {cell_text(values[name])}"))
+        if rest := [move for _, move in moves[named:]]:
+            lines.append((signed_text(sum(rest)), counted(len(rest), "other feature")))
+        whose = schema.classes and label_text(schema.classes[self._output if self._model.width else 1])
+        lines.append((short_text(self.score), f"the score for {whose}" if whose else "the score"))
+        width = max(len(number) for number, _ in lines)
+        return [f"  {number:>{width}}  {words}" for number, words in lines]
 
 
-def _path_text(schema: Schema, path: Path) -> str:
-    return "\n  ".join([verdict(schema, path.stats), *map(str, path.steps)])
+def explain(model: Model, row: Any) -> Explanation | Explanations:
+    """The answer for one row with the tests and features that led to it, or for each of a table's.
+
+    Print it, or read its `steps` and `contributions`.
+    """
+    if not _is_table(model.schema, row):
+        return explain_row(model, row)
+    from functree.analysis.reasons import Explanations  # which brings in numba
+
+    return Explanations(model, row)
 
 
-def explain(model: Model, row: Any) -> Explanation:
-    """The answer for one row with the tests that led to it. Print it, or read its `steps`."""
-    schema = model.schema
-    values = [plain(value) for value in row_values(schema, row)]
+def _is_table(schema: Schema, X: Any) -> bool:
+    def is_several(cell: Any) -> bool:
+        sized = hasattr(cell, "__len__") and getattr(cell, "ndim", 1)
+        return bool(sized) and not isinstance(cell, str | bytes)
+
+    if isinstance(X, Mapping):
+        return any(is_several(X[name]) for name in schema.names if name in X)
+    if isinstance(X, list | tuple):
+        return any(map(is_several, X[:1]))
+    return np.ndim(X) == 2 if hasattr(X, "ndim") else hasattr(X, "columns")
+
+
+def explain_row(model: Model, row: Any) -> Explanation:
+    schema, meaning = model.schema, lowered(model)
+    values = tuple(map(plain, row_values(schema, row)))
     point = [rounded(x, schema.precision) for x in input_row(schema, row)]
-    paths = tuple(_path(schema, tree, values, point) for tree in model.trees)
-    return Explanation(schema, predict_one(model, row), paths)
-
-
-def _path(schema: Schema, node: Tree, values: list[Any], point: list[float]) -> Path:
-    steps, region = [], Region(schema)
-    while isinstance(node, Split):
-        index = node.test.feature
-        value, x, name = values[index], point[index], schema.names[index]
-        child = branch(node, x)
-        condition = region.branch_conditions(node)[child]
-        is_new = value is not None and schema.features[index].kind == "category"
-        steps.append(
-            Step(name, value, "known" if x == x else "unseen" if is_new else "missing", condition)
-        )
-        region, node = region.divide(node)[child] or region, node.children[child]
-    return Path(tuple(steps), node.stats)
+    paths = tuple(
+        Path(tree, tree_view(model, tree).path(point), model, values, point)
+        for tree in range(len(model.trees))
+    )
+    answer, totals = settled(model, [path.nodes[-1] for path in paths])
+    label = schema.classes.index(answer) if schema.classes else 0
+    output = label if model.width else 0
+    probability = meaning.finished(totals).item(label) if schema.classes else None
+    score = meaning.scores(totals).item(output)
+    return Explanation(answer, paths, score, probability, model, values, output)

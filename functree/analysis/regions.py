@@ -8,15 +8,13 @@ from typing import Any, NamedTuple
 
 from attrs import evolve, field, frozen
 
-from functree.analysis.spans import Interval, Span, divide, rounded, whole_span
+from functree.analysis.spans import Span, divide, rounded, whole_span
 from functree.analysis.wording import Condition, condition, number_text
 from functree.data.inputs import input_row, user_value
 from functree.errors import FunctreeError
 from functree.model import Model
 from functree.schema import Schema
 from functree.tree import Leaf, Split, Tree, walk
-
-CATEGORIES_ON_A_BRANCH = 12
 
 
 @frozen
@@ -51,17 +49,6 @@ class Region:
         pairs = zip(self.divide(split), split.children, strict=True)
         return [(part, child) for part, child in pairs if part]
 
-    def branch_conditions(self, split: Split) -> list[Condition]:
-        """What each child asks of a row, without the categories that cannot have come this far."""
-        index = split.test.feature
-        here = self.span(index)
-        without_bounds = Interval(missing=here.missing) if isinstance(here, Interval) else here
-        parts = divide(without_bounds, split)
-        if not all(parts):
-            anywhere = divide(whole_span(self.schema.features[index]), split)
-            parts = [part or other for part, other in zip(parts, anywhere, strict=True)]
-        return [condition(self.schema, index, part, CATEGORIES_ON_A_BRANCH) for part in parts]
-
     def point(self) -> list[float]:
         """One row of the region as a tree sees it: numbers, category codes and NaN."""
         features = self.schema.features
@@ -79,10 +66,10 @@ class Region:
         precision = self.schema.precision
         return all(rounded(point[i], precision) in span for i, span in self.spans.items())
 
-    def conditions(self) -> tuple[Condition, ...]:
+    def conditions(self, *, show_missing: bool = False) -> tuple[Condition, ...]:
         """One for each feature that is narrowed, in the order that they were first tested."""
         return tuple(
-            condition(self.schema, index, span)
+            condition(self.schema, index, span, None, show_missing)
             for index, span in self.spans.items()
             if not span.missing or span != whole_span(self.schema.features[index])
         )

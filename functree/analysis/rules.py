@@ -1,27 +1,37 @@
-"""A tree as a list of rules."""
+"""A model as a list of rules."""
 
 from __future__ import annotations
 
-from attrs import frozen
+from collections.abc import Iterator
 
-from functree.analysis.regions import Region, regions
-from functree.analysis.wording import answer_of, verdict
+from attrs import field, frozen
+
+from functree.analysis.captions import answer_line, bracketed, captions, verdict
+from functree.analysis.paths import settled
+from functree.analysis.regions import Region, reachable
+from functree.analysis.wording import require_count
+from functree.combine import Sum
 from functree.model import Model
 from functree.schema import Label
-from functree.tree import Stats
+from functree.tree import Leaf, Scores, Stats, Vote
 
 
 @frozen
 class Rule:
-    """Rows in `region` get `answer`. `stats` describes the training rows that were there."""
+    """Rows in `region` reach leaf number `node` of `tree`, whose training rows `stats` describes.
+
+    `answer` is the model's if it has one tree, and otherwise the leaf's own class or numbers.
+    """
 
     region: Region
-    answer: Label
+    answer: Label | Scores
     stats: Stats
+    node: int
+    tree: int
+    _text: str = field(repr=False)
 
     def __str__(self) -> str:
-        then = verdict(self.region.schema, self.stats)
-        return f"if {self.region} then {then}" if self.region.conditions() else f"always {then}"
+        return self._text
 
 
 class Rules(tuple[Rule, ...]):
@@ -35,9 +45,25 @@ class Rules(tuple[Rule, ...]):
     __repr__ = __str__
 
 
-def rules(model: Model) -> Rules:
-    """A rule for each leaf, with each feature's conditions merged. A row meets exactly one."""
-    return Rules(
-        Rule(region, answer_of(model.schema, leaf.stats), leaf.stats)
-        for region, leaf in regions(model)
-    )
+def rules(model: Model, *, max_trees: int | None = None, show_missing: bool = False) -> Rules:
+    """A rule for each leaf, with each feature's conditions merged. A row meets one in each tree."""
+    require_count("max_trees", max_trees, 1)
+    trees = range(len(model.trees))[:max_trees]
+    return Rules(rule for tree in trees for rule in _tree_rules(model, tree, show_missing))
+
+
+def _tree_rules(model: Model, tree: int, show_missing: bool) -> Iterator[Rule]:
+    schema, alone = model.schema, len(model.trees) == 1
+    visits = reachable(model.trees[tree], Region(schema))
+    ends = [visit for visit in visits if isinstance(visit.node, Leaf)]
+    said = captions(model, tree, [visit.place for visit in ends])
+    for (leaf, number, region), shown, support, label in zip(ends, *said, strict=True):
+        own, then = leaf.stats.answer, verdict(model, shown, support)
+        answer = schema.classes[label] if isinstance(own, Vote) else own
+        if alone and isinstance(model.combine, Sum):
+            answer = settled(model, [number])[0]
+            then = answer_line(schema, answer) + bracketed(f"score {shown}", support)
+        tests = " and ".join(map(str, region.conditions(show_missing=show_missing)))
+        place = f"[{number}]" if alone else f"Tree {tree} [{number}]"
+        text = f"{place} if {tests} then {then}" if tests else f"{place} always {then}"
+        yield Rule(region, answer, leaf.stats, number, tree, text)

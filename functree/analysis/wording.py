@@ -7,22 +7,21 @@ import re
 from collections.abc import Iterable, Mapping
 from datetime import date
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from attrs import frozen
 
 from functree.analysis.spans import CodeSet, Interval, Span, labels_of, rounded
 from functree.data.inputs import user_value
+from functree.errors import Option, require
 from functree.schema import Feature, Label, Precision, Schema
 from functree.tree import Stats, Vote
 
 OR_MISSING = " (or missing)"
-LIKE_LAYOUT = re.compile(r"""[,{}]|^["']""")
+LIKE_LAYOUT = re.compile(r"""[,{}]|^["']|^missing$|\(or missing\)$""")
 
 
-@frozen
-class Condition:
+class Condition(NamedTuple):
     """What is known of one feature, as in `age <= 17`. `above` is a second, lower bound."""
 
     name: str
@@ -43,7 +42,9 @@ class Condition:
         return self.core + OR_MISSING * self.or_missing
 
 
-def condition(schema: Schema, index: int, span: Span, most: int | None = None) -> Condition:
+def condition(
+    schema: Schema, index: int, span: Span, most: int | None = None, show_missing: bool = False
+) -> Condition:
     """A span in words, naming at most `most` categories."""
     feature = schema.features[index]
     name = label_text(feature.name)
@@ -55,7 +56,12 @@ def condition(schema: Schema, index: int, span: Span, most: int | None = None) -
         test, above = _bounds_text(feature, span, schema.precision)
     if not test:
         return Condition(name, "is anything" if span.missing else "is not missing")
-    return Condition(name, test, span.missing, above)
+    return Condition(name, test, span.missing and tells_missing(feature, show_missing), above)
+
+
+def tells_missing(feature: Feature, show_missing: bool) -> bool:
+    """Whether to say where missing values go: not if training is known to have had none."""
+    return show_missing or feature.had_missing is not False
 
 
 def _bounds_text(feature: Feature, span: Interval, precision: Precision) -> tuple[str, str]:
@@ -103,7 +109,7 @@ def number_text(x: float, precision: Precision = "float64") -> str:
     >>> number_text(float(np.float32(0.0015)), "float32")
     '0.0015'
     """
-    short = float(str(np.dtype(precision).type(x)))
+    short = float(str(np.float32(x)) if precision == "float32" else x)
     # Text is read as a float64 first, and rounding twice can land on a neighbour.
     return repr(short if short == x or rounded(short, precision) == x else x).removesuffix(".0")
 
@@ -129,30 +135,27 @@ def answer_of(schema: Schema, stats: Stats) -> Label:
     return schema.classes[stats.answer.label] if isinstance(stats.answer, Vote) else stats.answer
 
 
-def answer_text(schema: Schema, stats: Stats) -> str:
-    """A node's class, or its mean to six digits and all of its whole part."""
-    if isinstance(mean := stats.answer, Vote):
-        return label_text(answer_of(schema, stats))
-    return number_text(round(mean, 1)) if 1e5 <= abs(mean) < 1e16 else f"{mean:.6g}"
+def short_text(x: float) -> str:
+    """A mean or a score to six digits, and all of its whole part."""
+    return number_text(round(x, 1)) if 1e5 <= abs(x) < 1e16 else f"{x:.6g}"
 
 
-def support_text(stats: Stats, share: bool = True) -> str:
-    """The training rows behind an answer, and the share of them that it gets right."""
-    if not stats.weight:
-        return "no rows"
-    rows = counted(stats.weight, "row")
-    if not (share and isinstance(stats.answer, Vote)):
-        return rows
-    right = stats.answer.proportions[stats.answer.label]
-    # 100% is kept for a pure node.
-    return f"{rows}, {min(right, 0.99) if right < 1 else 1:.0%}"
+def signed_text(x: float) -> str:
+    return "+" * (x >= 0) + short_text(x + 0.0)
 
 
-def verdict(schema: Schema, stats: Stats) -> str:
-    return f"{label_text(schema.target)} = {answer_text(schema, stats)} ({support_text(stats)})"
+def percent_text(share: float) -> str:
+    """0% and 100% are kept for none and all."""
+    return "<1%" if 0 < share <= 0.005 else f"{min(share, 0.99) if share < 1 else 1:.0%}"
 
 
 @lru_cache
 def counted(count: float, one: str, many: str | None = None) -> str:
     amount = f"{count:,.1f}".removesuffix(".0") if count >= 1 else f"{count:.2g}"
     return f"{amount} {one if amount == '1' else many or one + 's'}"
+
+
+def require_count(option: str, count: Any, least: int) -> None:
+    """Check a limit on how much is shown. None is no limit."""
+    sound = count is None or (hasattr(count, "__index__") and count >= least)
+    require(sound, Option(option), f"a whole number from {least} up", count)

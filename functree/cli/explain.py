@@ -6,10 +6,12 @@ import csv
 import io
 import os
 from argparse import Namespace
+from typing import Any
 
-from attrs import evolve
+from attrs import asdict, evolve
 
 import functree as ft
+from functree.analysis.explain import Explanation, Step, explain_row
 from functree.cli.console import Report
 from functree.cli.tables import read, reading
 from functree.data.files.read import read_whole
@@ -28,20 +30,20 @@ def run(arguments: Namespace) -> Report:
         raise FunctreeError(
             f"there is no row {arguments.row}: the table has rows 1 to {len(table):,}"
         )
-    explanation = ft.explain(model, table_row(model.schema, table, arguments.row - 1))
-    paths = [
-        [
-            {
-                "feature": x.feature,
-                "value": x.value,
-                "status": x.status,
-                "condition": x.condition.core,
-            }
-            for x in path.steps
-        ]
-        for path in explanation.paths
-    ]
-    return Report(str(explanation), {"answer": explanation.answer, "paths": paths})
+    explanation = explain_row(model, table_row(model.schema, table, arguments.row - 1))
+    facts = _facts(explanation) if arguments.json else {}
+    return Report(explanation.text(arguments.max_trees), facts)
+
+
+def _facts(explanation: Explanation) -> dict[str, Any]:
+    def step(x: Step) -> dict[str, Any]:
+        return asdict(x, recurse=False) | {"condition": x.condition.core}
+
+    names = ("answer", "probability", "score", "base", "contributions")
+    return {name: getattr(explanation, name) for name in names} | {
+        "paths": [[*map(step, path.steps)] for path in explanation.paths],
+        "nodes": [path.nodes for path in explanation.paths],
+    }
 
 
 def _typed_in(schema: ft.Schema, arguments: Namespace) -> ft.Table:

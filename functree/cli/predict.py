@@ -16,16 +16,17 @@ from typing import TextIO
 import numpy as np
 
 import functree as ft
+from functree.analysis.wording import require_count
+from functree.cli.answers import answer_columns
 from functree.cli.console import jsonable, progress
 from functree.cli.csv_output import write_csv
 from functree.cli.paths import check_outputs
 from functree.cli.tables import reading
-from functree.data.columns import Coded, Numbers
+from functree.data.columns import Coded
 from functree.data.files.cells import Cells
 from functree.data.files.read import read_batches
 from functree.data.inputs import Unseen, report_unseen, table_matrix
-from functree.errors import FunctreeError
-from functree.prediction.batch import answers, probabilities
+from functree.errors import FunctreeError, Option
 from functree.runtime.threads import one_ahead, thread_count
 
 
@@ -33,7 +34,8 @@ def run(arguments: Namespace) -> None:
     check_outputs([arguments.output], [arguments.model, arguments.data])
     model = ft.load(arguments.model)
     if arguments.proba and not model.schema.classes:
-        raise FunctreeError("a regression model has no probabilities: drop --proba")
+        raise FunctreeError("a regression model has no probabilities: drop ", Option("proba"))
+    require_count("reasons", arguments.reasons, 1)
     # A bar would be drawn over rows that go to the same terminal.
     bar = progress("Predicting") if arguments.output or not sys.stdout.isatty() else nullcontext()
     with (
@@ -57,20 +59,9 @@ def _results(
     for table in tables:
         matrix, new = table_matrix(schema, table)
         _add_unseen(unseen, new)
-        found = answers(model, matrix, arguments.threads)
-        added = {
-            schema.target: Coded(schema.classes, found)
-            if schema.classes
-            else Numbers(found).coded()
-        }
-        if arguments.proba:
-            shares = probabilities(model, matrix, arguments.threads).T
-            added |= {
-                f"p_{k}": Numbers(p).coded() for k, p in zip(schema.classes, shares, strict=True)
-            }
         kept = table.columns if arguments.keep else {}
         columns = {k: v.raw if isinstance(v, Cells) else v.coded() for k, v in kept.items()}
-        for name, column in added.items():
+        for name, column in answer_columns(model, matrix, arguments):
             while name in columns:
                 name = f"predicted_{name}"
             columns[name] = column

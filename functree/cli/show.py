@@ -4,15 +4,24 @@ from __future__ import annotations
 
 from argparse import Namespace
 from collections.abc import Mapping
+from typing import Any
 
 import functree as ft
 from functree.analysis.wording import label_text
 from functree.cli.console import Report, aligned, in_colour, model_facts
 from functree.cli.paths import check_outputs
-from functree.errors import FunctreeError
+from functree.errors import FunctreeError, Option
 from functree.exporters.files import write_files
+from functree.render.summary import omission
 
-_FORMATS = {".html": "html", ".htm": "html", ".dot": "dot", ".gv": "dot", ".txt": "text"}
+_FORMATS = {
+    ".html": "html",
+    ".htm": "html",
+    ".svg": "svg",
+    ".dot": "dot",
+    ".gv": "dot",
+    ".txt": "text",
+}
 
 
 def run(arguments: Namespace) -> Report:
@@ -20,9 +29,13 @@ def run(arguments: Namespace) -> Report:
     check_outputs([output], [arguments.model])
     form = arguments.format or (_FORMATS.get(output.suffix.lower()) if output else "text")
     if form is None:
-        raise FunctreeError(f"cannot tell a format from {output.name}: use .html, .dot or --format")
-    model = ft.load(arguments.model)
-    text = _shown(model, form, arguments)
+        raise FunctreeError(
+            f"cannot tell a format from {output.name}: use .html, .svg, .dot or ", Option("format")
+        )
+    model, trees = ft.load(arguments.model), arguments.max_trees
+    if trees is None:
+        trees = 10 if form == "html" else 3
+    text = _shown(model, form, trees, arguments)
     facts = {}
     if arguments.json:
         facts = model_facts(model) | {"importances": ft.importances(model)}
@@ -30,23 +43,28 @@ def run(arguments: Namespace) -> Report:
     if output is None:
         return Report(text, facts)
     write_files({output: f"{text}\n".encode()})
+    if form != "importances" and (left_out := omission(model, trees)):
+        return Report(f"Wrote {output}\n{left_out} --max-trees shows more.", facts)
     return Report(f"Wrote {output}", facts)
 
 
-def _shown(model: ft.Model, form: str, arguments: Namespace) -> str:
-    limits = {"max_depth": arguments.max_depth, "max_trees": arguments.max_trees}
+def _shown(model: ft.Model, form: str, trees: int, arguments: Namespace) -> str:
+    options: dict[str, Any] = {"max_trees": trees, "show_missing": arguments.show_missing}
+    if form == "rules":
+        return "\n".join(filter(None, [str(ft.rules(model, **options)), omission(model, trees)]))
+    options["max_depth"] = arguments.max_depth
     match form:
-        case "rules":
-            return str(ft.rules(model))
         case "importances":
             return importances_text(ft.importances(model))
         case "dot":
-            return ft.to_dot(model, **limits).rstrip("\n")
+            return ft.to_dot(model, **options).rstrip("\n")
+        case "svg":
+            return ft.to_svg(model, **options)
         case "html":
-            return ft.to_html(model, title=arguments.model.name, max_trees=arguments.max_trees)
+            return ft.to_html(model, title=arguments.model.name, **options)
         case _:
             colour = in_colour() and not (arguments.output or arguments.json)
-            return ft.to_text(model, **limits, color=colour)
+            return ft.to_text(model, **options, color=colour)
 
 
 def importances_text(importances: Mapping[str, float]) -> str:

@@ -5,11 +5,13 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Iterator
 
-from functree.analysis.wording import OR_MISSING, answer_text, label_text, support_text
+from functree.analysis.captions import support_text
+from functree.analysis.wording import OR_MISSING, label_text
 from functree.model import Model
-from functree.render.outline import CLASS_COLOURS, Entry, outline, shown_trees, summary
-from functree.schema import Schema
-from functree.tree import Split, Tree
+from functree.render.colours import class_colour
+from functree.render.outline import Entry, outline, shown_trees
+from functree.render.shown import Text
+from functree.render.summary import omission, summary
 
 STYLE = (
     'graph [fontname="Helvetica", labelloc=t, ordering=out]',
@@ -18,35 +20,42 @@ STYLE = (
 )
 
 
-def to_dot(model: Model, *, max_depth: int | None = None, max_trees: int | None = None) -> str:
+def to_dot(
+    model: Model,
+    *,
+    max_depth: int | None = None,
+    max_trees: int | None = None,
+    show_missing: bool = False,
+) -> str:
     """The source of a Graphviz drawing, with a box around each tree of a forest."""
-    lines = [*STYLE, f"label={_quoted(summary(model), width=100)}"]
-    for index, tree in enumerate(shown_trees(model, max_trees)):
-        drawn = _statements(model.schema, tree, max_depth, f"t{index}n")
+    lines = [*STYLE, f"label={_quoted(summary(model), omission(model, max_trees), width=100)}"]
+    for tree in shown_trees(model, max_trees):
+        drawn = _statements(model, tree, outline(model, tree, max_depth, show_missing))
         if len(model.trees) > 1:
-            lines += [f"subgraph cluster{index} {{", f'label="Tree {index}"', *drawn, "}"]
+            lines += [f"subgraph cluster{tree} {{", f'label="Tree {tree}"', *drawn, "}"]
         else:
             lines += drawn
-    return "digraph {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
+    return Text("digraph {\n" + "".join(f"  {line}\n" for line in lines) + "}\n")
 
 
-def _statements(schema: Schema, tree: Tree, max_depth: int | None, prefix: str) -> Iterator[str]:
-    for entry in outline(schema, tree, max_depth):
-        yield f"{prefix}{entry.place} [{_node_attributes(schema, entry)}]"
+def _statements(model: Model, tree: int, entries: Iterator[Entry]) -> Iterator[str]:
+    for entry in entries:
+        yield f"t{tree}n{entry.number} [{_node_attributes(model, tree, entry)}]"
         if condition := entry.condition:
             label = _quoted(condition.unnamed, OR_MISSING.strip() * condition.or_missing)
-            style = "" if entry.region else ", style=dotted"
-            yield f"{prefix}{entry.parent} -> {prefix}{entry.place} [label={label}{style}]"
+            style = "" if entry.is_reached else ", style=dotted"
+            yield f"t{tree}n{entry.parent} -> t{tree}n{entry.number} [label={label}{style}]"
 
 
-def _node_attributes(schema: Schema, entry: Entry) -> str:
-    node, stats = entry.node, entry.node.stats
-    if isinstance(node, Split) and entry.is_open:
-        name = label_text(schema.names[node.test.feature])
-        return f"label={_quoted(name, support_text(stats, share=False))}"
+def _node_attributes(model: Model, tree: int, entry: Entry) -> str:
+    nodes, number = model.nodes[tree], entry.number
+    if entry.is_open:
+        name = label_text(model.schema.names[nodes.feature.item(number)])
+        rows = support_text(nodes.weight.item(number), nodes.rows.item(number), entry.by_hand)
+        return f"label={_quoted(f'[{number}]', name, rows)}"
     hidden = f"… {entry.hidden_leaves:,} leaves" if entry.hidden_leaves else ""
-    colour = CLASS_COLOURS[entry.label % len(CLASS_COLOURS)]
-    text = _quoted(answer_text(schema, stats), support_text(stats), hidden)
+    text = _quoted(f"[{number}]", entry.answer, entry.support, hidden)
+    colour = class_colour(entry.label)
     return f'label={text}, color="{colour}", fillcolor="{colour}33"'
 
 

@@ -1,105 +1,143 @@
-"""A model as the list of things to draw, which text, DOT and HTML then lay out."""
+"""A tree as the list of things to draw, which text, DOT, SVG and HTML then lay out.
+
+It is read from the arrays: building a large tree's nodes would take longer than writing them out.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
-from functree.analysis.regions import Region
-from functree.analysis.wording import Condition, counted, label_text, printable
-from functree.errors import FunctreeError
+import numpy as np
+from numpy.typing import NDArray
+
+from functree.analysis.captions import captions
+from functree.analysis.paths import tree_view
+from functree.analysis.spans import Interval, Span, divide, whole_span
+from functree.analysis.wording import (
+    Condition,
+    condition,
+    label_text,
+    require_count,
+    tells_missing,
+    value_text,
+)
+from functree.arrays import flat
 from functree.model import Model
 from functree.schema import Schema
-from functree.tree import Split, Tree, Vote, depth, leaves, walk
+from functree.tree import Split
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart, and then five more.
-CLASS_COLOURS = (
-    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#c9bd1f"),
-    *("#7e57c2", "#8d6e63", "#6b8e23", "#607d8b", "#ad1457"),
-)
+CATEGORIES_ON_A_BRANCH = 12
 
 
 class Entry(NamedTuple):
-    """A node, and the branch that leads to it. The root has no parent and no condition."""
+    """A node, and the branch that leads to it. The root has no condition, and is its own parent."""
 
-    node: Tree
-    place: int  # in preorder, as in `model.nodes`
-    hidden_leaves: int
-    parent: int | None
+    number: int
+    parent: int
     depth: int
-    condition: Condition | None
-    region: Region | None  # None if no row can get here
     is_last: bool
-
-    @property
-    def is_open(self) -> bool:
-        """Whether entries for the node's children follow."""
-        return isinstance(self.node, Split) and not self.hidden_leaves
-
-    @property
-    def label(self) -> int:
-        """The index of the node's class, which picks its colour. Regression has one colour."""
-        answer = self.node.stats.answer
-        return answer.label if isinstance(answer, Vote) else 0
+    is_open: bool  # whether entries for its children follow
+    hidden_leaves: int
+    by_hand: int
+    is_reached: bool  # by any possible row
+    condition: Condition | None
+    span: Span | None  # all that is known here of the feature that the parent tests
+    answer: str
+    support: str
+    label: int
 
 
-def outline(schema: Schema, tree: Tree, max_depth: int | None = None) -> Iterator[Entry]:
-    """The nodes down to `max_depth`, in preorder."""
-    _require_count("max_depth", max_depth, 0)
-    place, everything = 0, Region(schema)
-    pending: list[tuple[Tree, int | None, int, Condition | None, Region | None, bool]]
-    pending = [(tree, None, 0, None, everything, True)]
-    while pending:
-        node, parent, level, condition, region, is_last = pending.pop()
-        size, hidden = 1, 0
-        if isinstance(node, Split) and level == max_depth:
-            size, hidden = sum(1 for _ in walk(node)), len(leaves(node))
-        elif isinstance(node, Split):
-            parts = region.divide(node) if region else [None] * len(node.children)
-            conditions = (region or everything).branch_conditions(node)
-            last = len(parts) - 1
-            pending += [
-                (node.children[i], place, level + 1, conditions[i], parts[i], i == last)
-                for i in range(last, -1, -1)
-            ]
-        yield Entry(node, place, hidden, parent, level, condition, region, is_last)
-        place += size
+def outline(
+    model: Model,
+    tree: int,
+    max_depth: int | None,
+    show_missing: bool,
+    most: int | None = CATEGORIES_ON_A_BRANCH,
+) -> Iterator[Entry]:
+    """The nodes down to `max_depth`, in preorder. A branch names at `most` so many categories."""
+    require_count("max_depth", max_depth, 0)
+    nodes = model.nodes[tree]
+    ends, parents = flat.ends(nodes), flat.parents(nodes)
+    depths = _covering(nodes.arity >= 0, ends) - 1
+    deepest = len(ends) if max_depth is None else min(max_depth, len(ends))
+    shown, is_open = np.flatnonzero(depths <= deepest), (nodes.arity > 0) & (depths < deepest)
+    leaves = flat.offsets((nodes.arity == 0).astype(np.int32))
+    hidden = (leaves[ends] - leaves[:-1]) * ((nodes.arity > 0) & ~is_open)
+    conditions, spans, is_empty = _branches(model, tree, is_open, ends, most, show_missing)
+    is_reached = _covering(is_empty, ends) == 0
+    columns = (parents, depths, ends == ends[parents], is_open, hidden, nodes.by_hand, is_reached)
+    entries = zip(
+        shown.tolist(),
+        *(column[shown].tolist() for column in (*columns, conditions, spans)),
+        *captions(model, tree, shown),
+        strict=True,
+    )
+    return map(partial(tuple.__new__, Entry), entries)  # type: ignore[arg-type]
 
 
-def shown_trees(model: Model, max_trees: int | None) -> tuple[Tree, ...]:
-    _require_count("max_trees", max_trees, 1)
-    return model.trees[:max_trees]
+def tree_depth(nodes: flat.Nodes) -> int:
+    return int(_covering(nodes.arity > 0, flat.ends(nodes)).max())
 
 
-def _require_count(option: str, count: int | None, least: int) -> None:
-    if count is not None and not (hasattr(count, "__index__") and count >= least):
-        raise FunctreeError(
-            f"{option} must be a whole number from {least} up, or None; got {count!r}"
-        )
+def _covering(marked: NDArray[np.bool_], ends: NDArray[np.int64]) -> NDArray[np.int64]:
+    """For each node, how many of it and its ancestors are marked."""
+    return np.cumsum(marked - np.bincount(ends[marked], minlength=len(ends) + 1)[:-1])
 
 
-def headline(model: Model) -> str:
-    return f"{model.schema.task.capitalize()} of {label_text(model.schema.target)}"
+def _branches(
+    model: Model, tree: int, is_open: NDArray[np.bool_], ends: NDArray[np.int64], most: int | None, show_missing: bool
+) -> tuple[NDArray[Any], NDArray[Any], NDArray[np.bool_]]:
+    """For each node: its branch's condition, the span that this leaves, and whether it is empty."""
+    schema, nodes, view = model.schema, model.nodes[tree], tree_view(model, tree)
+    conditions, spans, is_empty = (np.zeros(len(ends), kind) for kind in (object, object, bool))
+    conditions[0] = spans[0] = None
+    splits, end = np.flatnonzero(is_open), ends.tolist()
+    # For each feature, the branches that have narrowed it and where they end, innermost last.
+    narrowed, words = {}, {}
+    for index in np.unique(nodes.feature[splits]).tolist():
+        feature = schema.features[index]
+        narrowed[index] = [(len(end), whole_span(feature))]
+        words[index] = feature, label_text(feature.name), tells_missing(feature, show_missing)
+    is_plain = (nodes.kind == flat.THRESHOLD) & (nodes.threshold < np.inf)
+    columns = (is_plain, nodes.feature, nodes.threshold, nodes.default)
+    rows = zip(splits.tolist(), *(column[splits].tolist() for column in columns), strict=True)
+    for number, plain, index, value, default in rows:
+        stack = narrowed[index]
+        while stack[-1][0] <= number:
+            stack.pop()
+        here: Any = stack[-1][1]
+        if plain and (here.above is None or here.above < value) and value < here.upto:
+            # Nearly every split of a large tree cuts an interval in two.
+            feature, name, tells = words[index]
+            text = value_text(feature, value, schema.precision)
+            first, second = number + 1, end[number + 1]
+            below, above = here.missing and not default, here.missing and default == 1
+            conditions[first] = Condition(name, "<= " + text, below and tells)
+            conditions[second] = Condition(name, "> " + text, above and tells)
+            spans[first] = lower = Interval(here.above, value, below)
+            spans[second] = upper = Interval(value, here.upto, above)
+            stack += (end[second], upper), (second, lower)
+            continue
+        split, child, place = view.split(number), number + 1, len(stack)
+        for part, asked in zip(divide(here, split), _asked(schema, here, split), strict=True):
+            conditions[child] = condition(schema, index, asked, most, show_missing)
+            spans[child], is_empty[child] = part, not part
+            stack.insert(place, (end[child], part))
+            child = end[child]
+    return conditions, spans, is_empty
 
 
-def facts(model: Model) -> list[str]:
-    """The model's size, and its score if it has one."""
-    size = counted(model.leaf_count, "leaf", "leaves")
-    if len(model.trees) > 1:
-        found = [counted(len(model.trees), "tree"), size]
-    else:
-        found = [size, f"depth {depth(model.tree):,}", counted(model.tree.stats.weight, "row")]
-    if held_out := model.validation:
-        score = (
-            f"accuracy {held_out.score:.1%}"
-            if model.schema.classes
-            else f"RMSE {held_out.score:.4g}"
-        )
-        found.append(f"{printable(held_out.method)} {score}")
-    return found
+def _asked(schema: Schema, here: Span, split: Split) -> list[Span]:
+    """What each child asks of a row, without the categories that cannot have come this far."""
+    parts = divide(Interval(missing=here.missing) if isinstance(here, Interval) else here, split)
+    if not all(parts):
+        anywhere = divide(whole_span(schema.features[split.test.feature]), split)
+        parts = [part or other for part, other in zip(parts, anywhere, strict=True)]
+    return parts
 
 
-def summary(model: Model) -> str:
-    """One line that states the task, the learner and the size."""
-    learner = f" by {printable(str(model.learner))}" if model.learner else ""
-    return f"{headline(model)}{learner}: {', '.join(facts(model))}"
+def shown_trees(model: Model, max_trees: int | None) -> range:
+    require_count("max_trees", max_trees, 1)
+    return range(len(model.trees))[:max_trees]

@@ -1,12 +1,11 @@
 // How one node and its edge look.
 
-const CARD = { width: 196, height: 68 };
-const RAMP = ["#2c7bb6", "#e0622d"];
+const byId = (id) => document.getElementById(id);
 
 // Strings become text nodes, so the user's text is never read as markup.
 function element(tag, className, ...children) {
   const made = Object.assign(document.createElement(tag), { className });
-  made.append(...children);
+  made.append(...children.filter(Boolean));
   return made;
 }
 
@@ -15,47 +14,29 @@ function coloured(made, colour) {
   return made;
 }
 
-function classColour(label) {
-  return model.colours[label] ?? `oklch(0.68 0.14 ${(label * 137.5) % 360})`;
-}
+const classText = (label) => page.key.items[label][0];
+const classColour = (label) => page.key.items[label][1];
 
-// Where a mean lies between the lowest and the highest in the tree, as a percentage.
-function meanRank(node) {
-  const [low, high] = [view.lowest.mean / 2, view.highest.mean / 2];
-  return (100 * (node.mean / 2 - low)) / (high - low || 1);
-}
-
-function nodeColour(node) {
-  if (node.shares) return classColour(node.label);
-  return `color-mix(in oklch, ${RAMP[0]}, ${RAMP[1]} ${meanRank(node).toFixed(1)}%)`;
-}
-
-function barBackground(node) {
-  const parts = node.shares?.map(([label, share]) => [classColour(label), 100 * share]) ?? [
-    [nodeColour(node), 4 + 0.96 * meanRank(node)],
-  ];
+function makeBar(node) {
+  const parts = node.shares?.map(([label, share]) => [classColour(label), share]) ?? node.bar ?? [];
   let end = 0;
-  const stops = parts.map(([colour, width]) => `${colour} ${end}% ${(end += width)}%`);
-  return `linear-gradient(90deg, ${stops}, var(--rule) ${end}%)`;
+  const stops = parts.map(([colour, part]) => `${colour} ${end}% ${(end += 100 * part)}%`);
+  const bar = element("span", "bar");
+  bar.style.background = `linear-gradient(90deg, ${[...stops, `var(--rule) ${end}% 100%`]})`;
+  return bar;
 }
 
-function cardLine(className, text, aside = "") {
-  const main = element("span", `${className} clipped`, text);
-  return element("span", "line", main, element("small", "", aside));
+function cardLine(className, text, aside) {
+  return element("span", "line", element("span", className, text), element("small", "", aside));
 }
 
 function makeCard(node) {
-  const bar = element("span", "bar");
-  bar.style.background = barBackground(node);
-  const test = element("span", "test clipped", node.test ?? "All rows");
-  test.classList.toggle("long", node.test?.length > 18);
-  const heading = cardLine("name", node.name ?? model.target, node.note);
+  const heading = cardLine("name", node.name, `[${node.place}]`);
+  const test = cardLine("test", node.test, node.note);
   const outcome = cardLine("label", node.answer, node.support);
-  const card = element("button", "card", heading, test, bar, outcome);
-  card.title = [node.name, node.test, node.note, "→", node.answer].filter(Boolean).join(" ");
-  card.onclick = () => select(node);
-  const box = coloured(element("div", "node", card), nodeColour(node));
-  Object.assign(box.style, { width: `${CARD.width}px`, height: `${CARD.height}px` });
+  const card = element("button", "card", heading, test, makeBar(node), outcome);
+  card.onclick = () => choose(node);
+  const box = coloured(element("div", "node", card), node.colour);
   box.dataset.place = node.place;
   box.classList.toggle("leaf", node.leaves === 1);
   box.classList.toggle("unreachable", node.note === "unreachable");
@@ -67,22 +48,49 @@ function makeToggle(node) {
   const toggle = element("button", "toggle");
   toggle.disabled = !node.children.length;
   toggle.title = `${node.leaves} leaves${toggle.disabled ? ", not drawn on this page" : ""}`;
-  toggle.onclick = () => {
-    node.open = !node.open;
-    rearrange(node);
-  };
+  toggle.onclick = () => flip(node);
   return toggle;
+}
+
+// Cards grow to hold their words. Digits are of one width, so one card is measured for many.
+const knownHeights = new Map();
+
+function measure(nodes) {
+  const samples = new Map();
+  for (const node of nodes) {
+    const { leaves, place, name, test, note, answer, support } = node;
+    node.shape ??= [leaves > 1, place, name, test, note, answer, support].join().replace(/\d/g, "0");
+    if (!knownHeights.get(node.shape) && !samples.has(node.shape)) {
+      samples.set(node.shape, makeCard({ ...node }));
+    }
+  }
+  for (const box of samples.values()) byId("ruler").append(box);
+  for (const [shape, box] of samples) knownHeights.set(shape, box.offsetHeight);
+  byId("ruler").replaceChildren();
+  for (const node of nodes) node.height = knownHeights.get(node.shape);
+}
+
+function makeStroke(shape, colour, width, isOnPath) {
+  const stroke = document.createElementNS(byId("edges").namespaceURI, "path");
+  stroke.setAttribute("d", shape);
+  Object.assign(stroke.style, { stroke: colour, strokeWidth: width });
+  stroke.classList.toggle("on-path", isOnPath);
+  return stroke;
 }
 
 // An edge is as wide as the share of the training rows that went along it.
 function makeEdge(node) {
-  const [x1, y1] = [node.parent.x + CARD.width, node.parent.y + CARD.height / 2];
-  const [x2, y2] = [node.x, node.y + CARD.height / 2];
-  const middle = (x1 + x2) / 2;
-  const edge = document.createElementNS(byId("edges").namespaceURI, "path");
-  edge.setAttribute("d", `M${x1},${y1} C${middle},${y1} ${middle},${y2} ${x2},${y2}`);
-  edge.style.stroke = nodeColour(node);
-  edge.style.strokeWidth = 2 + 20 * Math.min(1, node.weight / view.nodes[0].weight || 0);
-  edge.classList.toggle("on-path", view.path.has(node.place));
-  return edge;
+  const width = 2 + (view.isNarrow ? 5 : 20) * (node.flow ?? 0);
+  return makeStroke(edgeShape(node, 1, 1), node.colour, width, view.path.has(node.place));
+}
+
+// From too far away to read a card, a tree is its edges alone, with one stroke for each colour.
+function makeSketch(nodes) {
+  const [{ zoom, zoomAcross, cardWidth }, shapes] = [view, new Map()];
+  for (const node of nodes) {
+    const shape = `${edgeShape(node, zoomAcross, zoom)} h${cardWidth * zoomAcross}`;
+    const colour = view.path.has(node.place) ? "var(--ink)" : node.colour;
+    shapes.set(colour, (shapes.get(colour) ?? "") + shape);
+  }
+  return [...shapes].map(([colour, shape]) => makeStroke(shape, colour, 1, true));
 }

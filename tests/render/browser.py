@@ -24,3 +24,12 @@ def chromium(profile):
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     with webdriver.Chrome(options, webdriver.ChromeService(tool("chromedriver"))) as driver:
         yield driver
+
+
+def one(page, selector):
+    return page.find_element("css selector", selector)
+
+
+def each(page, selector, attribute="textContent"):
+    script = "return [...document.querySelectorAll(arguments[0])].map((found) => found.%s)"
+    return page.execute_script(script % attribute, selector)

@@ -6,7 +6,7 @@ from hypothesis import given
 
 import functree as ft
 from functree.analysis.wording import label_text
-from functree.testing import models
+from functree.testing import COMBINES, models
 from tests.analysis.by_hand import chain, with_awkward_text
 from tests.support import tool
 
@@ -19,7 +19,7 @@ def drawn(source):
 
 
 @pytest.mark.toolchain
-@given(models(max_depth=3))
+@given(models(max_depth=3, combines=COMBINES, decisions=True))
 def test_graphviz_draws_every_node_and_edge(model):
     groups = [group.get("class") for group in drawn(ft.to_dot(model)).iterfind(".//{*}g")]
     nodes = sum(len(nodes.kind) for nodes in model.nodes)

@@ -1,7 +1,6 @@
 """The page, driven in a real browser."""
 
 import datetime as dt
-import itertools
 import re
 
 import pytest
@@ -11,9 +10,9 @@ from hypothesis import strategies as st
 import functree as ft
 from functree.analysis.regions import reachable
 from functree.analysis.wording import label_text
-from functree.testing import models, rows
+from functree.testing import COMBINES, models, rows
 from tests.analysis.by_hand import chain, classifier, leaf, split, with_awkward_text
-from tests.render.browser import chromium
+from tests.render.browser import each, one
 
 in_browser = pytest.mark.toolchain
 MODEL = classifier(split(ft.Threshold(0, 1), 0, split(ft.Threshold(1, 2), 1, 2)), "a", "b")
@@ -26,46 +25,23 @@ return arguments[0].map((row) => {
     if (field) field.value = option?.value ?? text;
   });
   document.getElementById("fields").dispatchEvent(new Event("input"));
-  const answer = document.querySelector("#answer .verdict")?.textContent;
-  return [answer, Number(document.querySelector(".selected").dataset.place)];
+  const verdict = document.querySelector("#answer .verdict");
+  const place = document.querySelector(".selected")?.dataset.place;
+  return [verdict?.title || verdict?.textContent, place && Number(place)];
 });
 """
 
 
-@pytest.fixture(scope="module")
-def show(tmp_path_factory):
-    folder, names = tmp_path_factory.mktemp("pages"), itertools.count()
-    with chromium(folder / "profile") as browser:
-
-        def opened(html):
-            path = folder / f"{next(names)}.html"
-            path.write_text(html, "utf-8")
-            browser.get(path.as_uri())
-            assert browser.get_log("browser") == []
-            return browser
-
-        yield opened
-        assert browser.get_log("browser") == []
-
-
-def one(page, selector):
-    return page.find_element("css selector", selector)
-
-
-def each(page, selector, attribute="textContent"):
-    script = "return [...document.querySelectorAll(arguments[0])].map((found) => found.%s)"
-    return page.execute_script(script % attribute, selector)
-
-
 def typed(feature, value):
     if feature.kind == "category":
-        return "" if value not in feature.codes else label_text(value)
+        unseen = "{any other}" if feature.pools_unseen and value is not None else ""
+        return label_text(value) if value in feature.codes else unseen
     return "" if value is None else str(value)
 
 
 @in_browser
 @settings(max_examples=settings.default.max_examples * 3 // 5)
-@given(models(), st.data())
+@given(models(combines=COMBINES, decisions=True), st.data())
 def test_the_form_routes_as_the_model_does(show, model, data):
     schema, dates = model.schema, [f.name for f in model.schema.features if f.kind == "date"]
     # The form takes dates, and not the numbers that stand for them.
@@ -79,7 +55,11 @@ def test_the_form_routes_as_the_model_does(show, model, data):
     for row, (answer, place) in zip(sample, results, strict=True):
         answer = answer.removeprefix(f"{label_text(schema.target)} = ")
         expected = ft.predict_one(model, row)
-        assert answer == label_text(expected) if schema.classes else float(answer) == expected
+        if schema.classes:
+            assert answer == label_text(expected)
+        else:
+            is_exact = getattr(model.combine, "link", "identity") == "identity"
+            assert float(answer) == (expected if is_exact else pytest.approx(expected, rel=1e-14))
         assert place == max(visit.place for visit in visits if row in visit.region)
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 
 import functree as ft
-from functree.testing import models
+from functree.testing import COMBINES, models
 from tests.analysis.by_hand import chain, classifier, leaf, regressor, split
 
 COLOUR = ft.Feature("colour", "category", ["blue", "green", "red"])
@@ -21,18 +21,18 @@ MODEL = classifier(
 def test_a_line_for_each_branch():
     assert ft.to_text(MODEL).splitlines() == [
         "Classification of y: 4 leaves, depth 2, 4 rows",
-        "├─ colour in {blue, green} (or missing)",
-        "│  ├─ x <= 1 → no (1 row, 100%)",
-        "│  ├─ 1 < x <= 2.5 → perhaps (1 row, 100%)",
-        "│  └─ x > 2.5 (or missing) → yes (1 row, 100%)",
-        "└─ colour = red → yes (1 row, 100%)",
+        "├─ [1] colour in {blue, green} (or missing)",
+        "│  ├─ [2] x <= 1 → no (1 row, 100%)",
+        "│  ├─ [3] 1 < x <= 2.5 → perhaps (1 row, 100%)",
+        "│  └─ [4] x > 2.5 (or missing) → yes (1 row, 100%)",
+        "└─ [5] colour = red → yes (1 row, 100%)",
     ]
 
 
 def test_a_depth_limit_counts_what_it_hides():
     assert ft.to_text(MODEL, max_depth=1).splitlines()[1:] == [
-        "├─ colour in {blue, green} (or missing) → no (3 rows, 100%) … 3 leaves",
-        "└─ colour = red → yes (1 row, 100%)",
+        "├─ [1] colour in {blue, green} (or missing) → no (3 rows, 100%) … 3 leaves",
+        "└─ [5] colour = red → yes (1 row, 100%)",
     ]
     with pytest.raises(ft.FunctreeError, match="max_depth"):
         ft.to_text(MODEL, max_depth=-1)
@@ -42,8 +42,8 @@ def test_the_summary_states_task_and_learner():
     model = ft.fit([[0], [1]], [1e9, 1e9 + 1], ft.CART(max_depth=2), task="regression")
     assert ft.to_text(model).splitlines() == [
         "Regression of y by CART(max_depth=2): 2 leaves, depth 1, 2 rows",
-        "├─ x0 <= 0.5 (or missing) → 1000000000 (1 row)",
-        "└─ x0 > 0.5 → 1000000001 (1 row)",
+        "├─ [1] x0 <= 0.5 → 1000000000 (1 row)",
+        "└─ [2] x0 > 0.5 → 1000000001 (1 row)",
     ]
 
 
@@ -67,7 +67,7 @@ def test_a_branch_lists_only_the_categories_that_can_reach_it():
     text = ft.to_text(
         classifier(split(ft.Categories(0, [[0, 1], [2]]), below, 2, default=1), COLOUR)
     )
-    assert "│  ├─ colour = blue → no" in text
+    assert "│  ├─ [2] colour = blue → no" in text
 
 
 def test_a_branch_that_no_row_takes_is_marked():
@@ -78,18 +78,18 @@ def test_a_branch_that_no_row_takes_is_marked():
 def test_a_forest_is_shown_tree_by_tree():
     forest = ft.Model(regressor(leaf(1.0)).schema, [leaf(1.0), leaf(2.0), leaf(3.0)])
     assert ft.to_text(forest, max_trees=1) == (
-        "Regression of y: 3 trees, 3 leaves\n\nTree 0\n→ 1 (1 row)\n\n… 2 more trees"
+        "Regression of y: 3 trees, 3 leaves\n\nTree 0\n[0] → 1 (1 row)\n\n… 2 more trees"
     )
 
 
 def test_a_deep_chain_takes_space_in_proportion():
     lines = ft.to_text(chain(5000)).splitlines()
     assert sum("→" in line for line in lines) == 5000
-    assert max(map(len, lines)) < 130
-    assert "[208], at depth 4,992" in lines
+    assert max(map(len, lines)) < 140
+    assert "[9984], at depth 4,992" in lines
 
 
-@given(models())
+@given(models(combines=COMBINES, decisions=True))
 def test_colour_is_the_only_escape_that_reaches_a_terminal(model):
     plain = ft.to_text(model)
     assert plain.replace("\n", "").isprintable()
@@ -102,7 +102,8 @@ def test_showing_a_model_needs_no_compiler(tmp_path):
     ft.save(MODEL, tmp_path / "m.json")
     script = (
         "import sys, functree as ft; m = ft.load(sys.argv[1])\n"
-        "ft.to_text(m), ft.to_dot(m), ft.to_html(m), ft.rules(m), ft.explain(m, [1, 'red'])\n"
-        "ft.equivalent(m, m); print(sorted({'numba', 'pyarrow', 'pandas'} & set(sys.modules)))"
+        "ft.to_text(m), ft.to_dot(m), ft.to_html(m), ft.rules(m), str(ft.explain(m, [1, 'red']))\n"
+        "ft.to_svg(m), ft.equivalent(m, m)\n"
+        "print(sorted({'numba', 'pyarrow', 'pandas'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, tmp_path / "m.json"]) == b"[]\n"
