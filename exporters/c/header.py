@@ -12,7 +12,7 @@ from functree.errors import FunctreeError
 from functree.exporters.c.inputs import TYPES, Inputs
 from functree.exporters.c.names import Names, quoted
 from functree.exporters.c.outputs import working_type
-from functree.exporters.fingerprint import fingerprint
+from functree.exporters.fingerprint import stamp
 from functree.model import Model
 from functree.prediction.lowering import Lowered, lowered
 from functree.schema import Feature
@@ -126,7 +126,7 @@ def read_constants(text: str) -> dict[str, int]:
 
 def generated(model: Model) -> str:
     """The words by which `verify` knows which model a file came from."""
-    return f"Generated from the model with functree fingerprint {fingerprint(model)}."
+    return f"Generated from the model with {stamp(model)}."
 
 
 def header(model: Model, names: Names, api: Interface, name_size: int, body: str = "") -> str:
@@ -161,8 +161,8 @@ def header(model: Model, names: Names, api: Interface, name_size: int, body: str
         )
     functions = _functions(api, meaning)
     if not api.single_header:
-        stamp = zlib.crc32("".join([*parts, functions]).encode())
-        parts.append(f"/* A checksum of this header. */\n#define {upper}_STAMP {stamp:#010x}\n")
+        checksum = zlib.crc32("".join([*parts, functions]).encode())
+        parts.append(f"/* A checksum of this header. */\n#define {upper}_STAMP {checksum:#010x}\n")
     parts += [
         '#ifdef __cplusplus\nextern "C" {\n#endif\n',
         api.spell(functions),
@@ -175,9 +175,9 @@ def header(model: Model, names: Names, api: Interface, name_size: int, body: str
 
 def stamp_check(text: str) -> str:
     """What stops a source file from compiling with the header of another export."""
-    name, stamp = re.findall(r"(?m)^#define (\w+_STAMP) (\w+)$", text)[0]
+    name, checksum = re.findall(r"(?m)^#define (\w+_STAMP) (\w+)$", text)[0]
     error = "the header is from another export: export the model again"
-    return f'#if {name} != {stamp}\n#error "{error}"\n#endif\n'
+    return f'#if {name} != {checksum}\n#error "{error}"\n#endif\n'
 
 
 def _double_check(api: Interface, meaning: Lowered) -> str:

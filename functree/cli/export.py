@@ -8,28 +8,31 @@ from typing import Any
 import functree as ft
 from functree.cli.console import Report, progress
 from functree.cli.paths import check_model_path, check_outputs
-from functree.errors import FunctreeError
+from functree.errors import FunctreeError, Option
 from functree.exporters.export import format_of
 
-_C_OPTIONS = ("optimize", "inputs", "missing", "outputs")
+_OPTIONS = ("optimize", "inputs", "missing", "outputs", "probability_of")
 
 
 def run(arguments: Namespace) -> Report:
     output, budget, cc = arguments.output, arguments.max_bytes, arguments.cc
     is_c = format_of(output) == "C"
-    for name in (*_C_OPTIONS, "cc", "max_bytes"):
+    for name in ("cc", "max_bytes"):
         if not is_c and getattr(arguments, name) is not None:
-            raise FunctreeError(
-                f"--{name.replace('_', '-')} is for C, but {output} is not .c or .h"
-            )
+            raise FunctreeError(Option(name), f" is for C, but {output} is not .c or .h")
     if arguments.save_model and budget is None:
-        raise FunctreeError("--save-model saves what --max-bytes leaves of the model: add that")
+        raise FunctreeError(
+            Option("save_model"),
+            " saves what ",
+            Option("max_bytes"),
+            " leaves of the model: add that",
+        )
     pruned_path = arguments.save_model or output.with_suffix(".pruned.json")
     check_model_path(pruned_path)
     header = output.with_suffix(".h") if is_c else None
     check_outputs([output, header, None if budget is None else pruned_path], [arguments.model])
 
-    options = {k: v for k in _C_OPTIONS if (v := getattr(arguments, k)) is not None}
+    options = {k: v for k in _OPTIONS if (v := getattr(arguments, k)) is not None}
     model = original = ft.load(arguments.model)
     if budget is not None:
         with progress("Pruning to fit"):

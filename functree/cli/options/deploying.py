@@ -9,7 +9,11 @@ from functree.cli.options.reading import add_reading
 
 def _export(command: ArgumentParser) -> None:
     add_model(command)
-    add_output(command, ".c (with its .h), a lone .h, .onnx, .py, .json or .msgpack", required=True)
+    add_output(
+        command,
+        ".c (with its .h), a lone .h, .onnx, .py, .js, .sql, .json or .msgpack",
+        required=True,
+    )
     add = command.add_argument_group("C").add_argument
     add("--optimize", choices=["size", "speed"], help="default: size")
     add(
@@ -27,6 +31,11 @@ def _export(command: ArgumentParser) -> None:
         metavar="FILE",
         help="where to save that pruned model (default: NAME.pruned.json)",
     )
+    command.add_argument_group("SQL").add_argument(
+        "--probability-of",
+        metavar="CLASS",
+        help="give the probability of this class in place of the label",
+    )
 
 
 def _verify(command: ArgumentParser) -> None:
@@ -40,6 +49,6 @@ def _verify(command: ArgumentParser) -> None:
 
 
 COMMANDS: Commands = {
-    "export": ("write a model as C, ONNX or Python", _export),
+    "export": ("write a model as C, ONNX, Python, JavaScript or SQL", _export),
     "verify": ("check that an export answers as its model does", _verify),
 }
