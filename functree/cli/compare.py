@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 import functree as ft
+from functree.analysis.wording import label_text
 from functree.cli.console import Report, aligned, progress, score_name, score_text
 from functree.cli.tables import fit_options, read, target_name
 from functree.data.notices import notice
@@ -28,15 +29,17 @@ def run(arguments: Namespace) -> Report:
     with progress("Comparing") as advance:
         for name, learner in learners.items():
             # This comes first, so that the timed fit finds its kernels loaded.
-            score = ft.cross_validate(
+            scores = ft.cross_validate(
                 table, target, learner, folds=arguments.folds, seed=arguments.seed, **options
-            ).score
+            ).pooled
+            recall = {stump.schema.classes[at]: share for at, share in scores.rare_recall()}
             cost = _cost(partial(ft.fit, table, target, learner, **options))
-            results.append({"learner": name, "score": score, **cost})
+            results.append({"learner": name, "score": scores.score, "recall": recall, **cost})
             advance(len(results), len(learners))
     titles = (
         "learner",
         f"{arguments.folds}-fold {score_name(stump)}",
+        *(f"recall of {label_text(label)}" for label in recall),
         "fit time",
         "peak memory",
         "leaves",
@@ -46,6 +49,7 @@ def run(arguments: Namespace) -> Report:
         (
             result["learner"],
             score_text(stump, result["score"]),
+            *(f"{share:.1%}" for share in result["recall"].values()),
             f"{result['seconds'] * 1000:,.1f} ms",
             f"{result['peak_bytes'] / 1000:,.0f} kB",
             f"{result['leaves']:,}",
@@ -53,8 +57,15 @@ def run(arguments: Namespace) -> Report:
         )
         for result in results
     ]
-    facts = {"metric": score_name(stump), "folds": arguments.folds, "learners": results}
-    return Report(aligned([titles, *rows]), facts)
+    baseline = scores.baseline[scores.metric]
+    facts = {
+        "metric": score_name(stump),
+        "folds": arguments.folds,
+        "baseline": baseline,
+        "learners": results,
+    }
+    constant = f"A constant answer gets {score_text(stump, baseline)}"
+    return Report(f"{aligned([titles, *rows])}\n{constant}", facts)
 
 
 def _cost(fit: Callable[[], ft.Model]) -> dict[str, Any]:

@@ -9,13 +9,19 @@ from typing import Any
 import numpy as np
 
 import functree as ft
+from functree.analysis.scores import remarks
 from functree.analysis.wording import label_text, listing
 from functree.cli.console import Report, in_colour, model_facts, progress, score_name, score_text
 from functree.cli.learners import chosen_learner
 from functree.cli.paths import check_model_path, check_outputs
 from functree.cli.tables import fit_options, read, target_name
+from functree.data.dataset import encoded
 from functree.data.notices import notice, plural
 from functree.errors import FunctreeError, FunctreeNotice
+from functree.learn.cross_validation import dealt_folds, group_count, validated
+from functree.learn.fit import examples_for
+from functree.learn.rows import all_rows
+from functree.runtime.threads import thread_count
 
 # A larger table is scored by one more fit on a sample, which costs little beside the real fit.
 CROSS_VALIDATED_ROWS = 10_000
@@ -31,7 +37,7 @@ def run(arguments: Namespace) -> Report:
         raise FunctreeError("--folds must be 2 or more: --no-score skips the score")
     table = read(arguments.data, arguments)
     target, options = target_name(table, arguments), fit_options(table, arguments)
-    learner = chosen_learner(arguments, table.columns[target])
+    learner = chosen_learner(arguments, table, target)
     with progress("Fitting") as advance:
         model = ft.fit(table, target, learner, progress=advance, **options)
     _note_gap_categories(model.schema)
@@ -43,22 +49,24 @@ def run(arguments: Namespace) -> Report:
 
     facts = {}
     if arguments.json:
-        score = held_out and {
+        found = held_out and {
             "metric": score_name(model),
             "score": held_out.score,
+            "baseline": held_out.baseline,
+            "recall": {model.schema.classes[at]: share for at, share in held_out.recall},
             "method": held_out.method,
         }
         facts = {
             "rows": len(table),
             **model_facts(model),
-            "held_out": score,
+            "held_out": found,
             "output": arguments.output,
         }
     lines = [*_what_was_read(table, model.schema), "", _tree_text(model), ""]
     if held_out:
-        lines.append(
-            f"Held-out {score_name(model)}: {score_text(model, held_out.score)} ({held_out.method})"
-        )
+        score = score_text(model, held_out.score)
+        lines.append(f"Held-out {score_name(model)}: {score} ({held_out.method})")
+        lines += [f"  {remark}" for remark in remarks(model.schema, held_out)]
     lines.append(
         f"Saved {arguments.output}" if arguments.output else "Not saved: add -o model.json"
     )
@@ -79,31 +87,29 @@ def _held_out(
     table: ft.Table, model: ft.Model, learner: Any, options: dict[str, Any], arguments: Namespace
 ) -> ft.Validation | None:
     """The learner's score on rows that had no part in growing, pruning or choosing."""
-    folds: Any = min(arguments.folds, len(table))
-    method = f"{folds}-fold cross-validation"
-    if len(table) > CROSS_VALIDATED_ROWS:
-        size = min(len(table), SAMPLE_ROWS)
-        sample = np.random.default_rng(arguments.seed).choice(len(table), size, replace=False)
-        table, train = table.take(sample), size * 4 // 5
-        folds = [(np.arange(train), np.arange(train, size))]
-        method = f"a second fit to {train:,} of the rows, scored on {size - train:,} others"
-    options = {**options, "task": model.schema.task}
+    once = len(table) > CROSS_VALIDATED_ROWS or arguments.max_bytes is not None
+    if len(table) > SAMPLE_ROWS:
+        random = np.random.default_rng(arguments.seed)
+        table = table.take(random.choice(len(table), SAMPLE_ROWS, replace=False))
+    options, threads = {**options, "task": model.schema.task}, thread_count(arguments.threads)
+    del options["precision"], options["threads"]
     try:
         with warnings.catch_warnings(), progress("Scoring") as advance:
             warnings.simplefilter("ignore", FunctreeNotice)  # The real fit has given them.
-            result = ft.cross_validate(
-                table,
-                model.schema.target,
-                learner,
-                folds=folds,
-                seed=arguments.seed,
-                progress=advance,
-                **options,
-            )
+            given = examples_for(learner, table, model.schema.target, **options)
+            rows = all_rows(data := encoded(given, arguments.precision, threads))
+            folds = min(5 if once else arguments.folds, group_count(data, rows))
+            masks = dealt_folds(data, rows, folds, arguments.seed)[: 1 if once else None]
+            scores = validated(data, rows, learner, masks, threads, advance).pooled
     except FunctreeError as error:
-        notice(f"there is no held-out score: {error}")
+        notice("there is no held-out score: ", error)
         return None
-    return ft.Validation(method, result.score)
+    method = f"{len(masks)}-fold cross-validation"
+    if once:
+        method = (
+            f"a second fit to {masks[0][0].sum():,} of the rows, scored on {scores.rows:,} others"
+        )
+    return ft.Validation(method, scores.score, scores.baseline[scores.metric], scores.rare_recall())
 
 
 def _what_was_read(table: ft.Table, schema: ft.Schema) -> list[str]:

@@ -9,7 +9,7 @@ import attrs
 
 import functree as ft
 from functree.data.columns import Column
-from functree.errors import FunctreeError
+from functree.errors import FunctreeError, Option
 
 _TREE_OPTIONS = (
     "criterion",
@@ -24,36 +24,52 @@ _TREE_OPTIONS = (
     "alpha",
     "confidence",
     "bins",
+    "lookahead",
+    "monotone",
 )
+_FLAGS = (*_TREE_OPTIONS, "metric", "max_bytes", "inputs", "cc", "trees")
+_KINDS = {"auto": "Auto", "cart": "CART", "id3": "ID3", "c45": "C45", "compact": "Compact"}
 
 
-def chosen_learner(arguments: Namespace, target: Column) -> Any:
-    given = {k: v for k in _TREE_OPTIONS if (v := getattr(arguments, k)) is not None}
-    if arguments.max_features is not None and arguments.trees is None:
+def chosen_learner(arguments: Namespace, table: ft.Table, target: str) -> Any:
+    given = {k: v for k in _FLAGS if (v := getattr(arguments, k)) is not None}
+    if arguments.max_features is not None and "trees" not in given:
         raise FunctreeError("--max-features is for forests: add --trees")
-    name = arguments.learner or ("cart" if given or arguments.trees is not None else "auto")
-    if name == "auto":
-        if given or arguments.trees is not None:
-            raise _not_an_option(next(iter(given), "trees"), name)
-        return ft.Auto(seed=arguments.seed)
-    kind = {"cart": ft.CART, "id3": ft.ID3, "c45": ft.C45}[name]
-    options = _with_pruning(given, name, arguments)
-    if "class_weight" in options:
-        options["class_weight"] = _class_weight(options["class_weight"], target)
-    for option in options.keys() - attrs.fields_dict(kind).keys():
-        raise _not_an_option(option, name)
-    learner = kind(**options)
-    if arguments.trees is None:
+    name = arguments.learner or _implied_learner(given)
+    if "class_weight" in given:
+        given["class_weight"] = _class_weight(given["class_weight"], table.columns[target])
+    if "monotone" in given:
+        given["monotone"] = _monotone(given["monotone"], table)
+    if name == "compact":
+        if "max_bytes" not in given:
+            raise FunctreeError("--inputs, --cc and --learner compact need --max-bytes")
+        given["bytes"] = given.pop("max_bytes")
+    if name in ("auto", "compact"):
+        return _learner(name, given | {"seed": arguments.seed})
+    trees = given.pop("trees", None)
+    learner = _learner(name, _with_pruning(given, name, arguments))
+    if trees is None:
         return learner
     features: dict[str, Any] = (
         {"max_features": _number(arguments.max_features)} if arguments.max_features else {}
     )
-    return ft.Forest(learner, trees=arguments.trees, seed=arguments.seed, **features)
+    return ft.Forest(learner, trees=trees, seed=arguments.seed, **features)
 
 
-def _not_an_option(option: str, learner: str) -> FunctreeError:
-    flag = option.replace("_", "-")
-    return FunctreeError(f"--learner {learner} takes no --{flag}: drop it, or change the learner")
+def _implied_learner(given: dict[str, Any]) -> str:
+    if given.keys() & {"max_bytes", "inputs", "cc"}:
+        return "compact"
+    return "auto" if "metric" in given or given.keys() <= {"monotone"} else "cart"
+
+
+def _learner(name: str, options: dict[str, Any]) -> Any:
+    kind = getattr(ft, _KINDS[name])
+    for option in options:
+        if option not in attrs.fields_dict(kind):
+            raise FunctreeError(
+                f"--learner {name} takes no ", Option(option), ": drop it, or change the learner"
+            )
+    return kind(**options)
 
 
 def _with_pruning(given: dict[str, Any], learner: str, arguments: Namespace) -> dict[str, Any]:
@@ -83,6 +99,19 @@ def _class_weight(text: str, target: Column) -> Any:
     labels = {str(label): label for label in target.coded().counts()}
     pairs = (pair.rpartition("=") for pair in text.split(","))
     return {labels.get(label, label): _number(weight) for label, _, weight in pairs}
+
+
+def _monotone(lists: list[str], table: ft.Table) -> dict[str, str]:
+    directions = {}
+    for text in lists:  # a column's name may hold a comma
+        for pair in [text] if text.rpartition("=")[0] in table else text.split(","):
+            name, equals, direction = pair.rpartition("=")
+            if not equals:
+                raise FunctreeError(
+                    f"--monotone takes COLUMN=increasing or COLUMN=decreasing, not {pair!r}"
+                )
+            directions[table.find(name)] = direction
+    return directions
 
 
 def _number(text: str) -> int | float | str:

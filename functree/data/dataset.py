@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,9 +11,9 @@ from numpy.typing import NDArray
 
 from functree.arrays.flat import Floats
 from functree.data.encoding import encode
-from functree.data.training import TrainingData, training_data
+from functree.data.training import TrainingData, training_data, training_schema
 from functree.runtime.threads import thread_count
-from functree.schema import Feature, Precision, Schema, Task
+from functree.schema import Precision, Schema, Task
 
 
 @frozen(eq=False, repr=False)
@@ -44,6 +43,7 @@ def dataset(
     categorical: Sequence[str | int] = (),
     ignore: Sequence[str | int] = (),
     weights: Any = None,
+    groups: Any = None,
     max_categories: int | None = None,
     precision: Precision | None = None,
     threads: int | None = None,
@@ -56,6 +56,7 @@ def dataset(
         categorical=categorical,
         ignore=ignore,
         weights=weights,
+        groups=groups,
         max_categories=max_categories,
     )
     # This outlives the call, so it must not alias arrays that the caller may go on to change.
@@ -68,29 +69,11 @@ def dataset(
 
 def encoded(given: TrainingData, precision: Precision | None, threads: int) -> Dataset:
     keys, columns, precision = encode(given.values, given.features, precision, threads)
-    features = tuple(map(_noting_wholeness, given.features, columns["fractions"].tolist()))
-    schema = Schema(
-        features,
-        given.target,
-        given.classes,
-        precision=precision,
-        label_type=given.label_type,
-        named=given.named,
-    )
+    schema = training_schema(given, columns, precision)
     weights = None if given.weights is None else read_only(given.weights)
     targets = read_only(np.ascontiguousarray(given.targets))
-    return Dataset(schema, read_only(given.values), keys, columns, targets, weights)
-
-
-def _noting_wholeness(feature: Feature, fractions: bool) -> Feature:
-    if feature.kind == "number":
-        return _number(feature.name, not fractions)
-    return evolve(feature, whole=not fractions) if feature.kind == "date" else feature
-
-
-@lru_cache(maxsize=4096)
-def _number(name: str, whole: bool) -> Feature:
-    return Feature(name, whole=whole)
+    groups = None if given.groups is None else read_only(given.groups)
+    return Dataset(schema, read_only(given.values), keys, columns, targets, weights, groups)
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:

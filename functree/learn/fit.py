@@ -31,6 +31,7 @@ def fit(
     categorical: Names = (),
     ignore: Names = (),
     weights: Any = None,
+    groups: Any = None,
     max_categories: int | None = None,
     precision: Precision | None = None,
     threads: int | None = None,
@@ -42,6 +43,7 @@ def fit(
     >>> model.tree.test
     Threshold(feature=0, value=5.0)
 
+    `groups`, a column's name or the values, marks rows that validation must keep together.
     `progress(done, total)` is called as a forest's trees, or Auto's trials, finish.
     """
     learner, threads = checked(learner), thread_count(threads)
@@ -53,6 +55,7 @@ def fit(
         categorical=categorical,
         ignore=ignore,
         weights=weights,
+        groups=groups,
         max_categories=max_categories,
     )
     data = encoded(given, precision, threads)

@@ -25,10 +25,9 @@ from functree.learn.pruning.complexity import (
     critical_alphas,
     is_dropped,
     path_alphas,
-    pruned_at,
 )
 from functree.learn.pruning.error_based import collapsed, error_pruned
-from functree.learn.pruning.models import reduced_error_marks
+from functree.learn.pruning.marks import marks
 from functree.learn.pruning.subtrees import cut, losses_as_leaves
 from functree.learn.rows import Rows
 from functree.prediction.batch import leaf_indices
@@ -61,12 +60,10 @@ def pruned(
     match pruning:
         case ErrorBased(confidence):
             return error_pruned(posed, nodes, confidence)
-        case ReducedError():
-            return cut(nodes, reduced_error_marks(posed.data.schema, (nodes,), pruning)[0])
-        case CostComplexity(alpha) if alpha is not None:
-            return pruned_at(nodes, alpha)
-        case CostComplexity() if len(nodes.kind) > 1:
-            return _pruned_by_folds(posed, nodes, pruning, threads)
+        case CostComplexity(alpha=None):
+            return _pruned_by_folds(posed, nodes, pruning, threads) if nodes.arity[0] else nodes
+        case CostComplexity() | ReducedError():
+            return cut(nodes, marks(posed.data.schema, [nodes], pruning)[0])
     return nodes
 
 

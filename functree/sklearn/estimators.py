@@ -56,7 +56,8 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
             self.learner = _replaced(checked(self.learner), name.split("__")[1:], value)
         return self
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """`groups` has a value for each row: validation keeps the rows of each together."""
         given, y = y, validate_data(self, y=y, y_numeric=self._task == "regression")
         if self._task == "classification":
             check_classification_targets(y)
@@ -65,7 +66,7 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
             sample_weight = _check_sample_weight(sample_weight, y)
         options = self.get_params(deep=False)
         y = given if hasattr(given, "name") else y  # a series names the model's target
-        self.model_ = fit(X, y, task=self._task, weights=sample_weight, **options)
+        self.model_ = fit(X, y, task=self._task, weights=sample_weight, groups=groups, **options)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:

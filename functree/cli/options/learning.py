@@ -20,6 +20,7 @@ def add_training(command: ArgumentParser) -> None:
     )
     add("--ignore", action="append", default=[], metavar="A,B", help="columns to leave out")
     add("--weights", metavar="COLUMN", help="how many rows each row counts as")
+    add("--groups", metavar="COLUMN", help="marks rows that validation keeps together")
     add("--max-categories", type=count, metavar="N", help="pool each column's rarer values")
     add(
         "--precision",
@@ -43,12 +44,29 @@ def _fit(command: ArgumentParser) -> None:
     add(
         "--learner",
         type=lambda name: name.lower().replace(".", ""),
-        choices=["auto", "cart", "id3", "c45"],
-        help="default: auto, or cart if an option below is given",
+        choices=["auto", "cart", "id3", "c45", "compact"],
+        help="default: auto; compact with --max-bytes; or cart with any option after --monotone",
+    )
+    add(
+        "--metric",
+        choices=["accuracy", "balanced_accuracy", "auc", "log_loss", "brier", "rmse", "mae"],
+        help="what auto makes best (default: accuracy, or rmse)",
+    )
+    add(
+        "--monotone",
+        action="append",
+        metavar="SPEC",
+        help="COLUMN=increasing,COLUMN=decreasing: how the answer may move",
     )
     add("--criterion", choices=["gini", "entropy", "squared_error"])
     add("--max-depth", type=count, metavar="N")
     add("--max-leaves", type=count, metavar="N", help="grow best first, to this many")
+    add(
+        "--lookahead",
+        action="store_const",
+        const=True,
+        help="search for the best whole tree of that depth, or with that many leaves",
+    )
     add("--min-samples-split", type=float, metavar="WEIGHT")
     add("--min-samples-leaf", type=float, metavar="WEIGHT")
     add("--min-gain", type=float, metavar="X")
@@ -69,6 +87,10 @@ def _fit(command: ArgumentParser) -> None:
         metavar="N",
         help="features a forest tries at a split: a count, a fraction, or sqrt",
     )
+    add = command.add_argument_group("flash").add_argument
+    add("--max-bytes", type=count, metavar="N", help="the most accurate model whose C fits in this")
+    add("--inputs", metavar="TYPE", help="the C inputs: float, double, or int8 to uint32")
+    add("--cc", metavar="COMMAND", help="count all flash with this compiler, and not just tables")
     add_reading(command)
 
 
