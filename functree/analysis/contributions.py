@@ -73,7 +73,11 @@ def contributions(model: Model, matrix: NDArray[Any], threads: int | None = None
 
 def furthest(moves: flat.Floats, count: int) -> tuple[NDArray[np.intp], flat.Floats]:
     """Each row's `count` largest moves either way, after their features. No move has feature -1."""
-    features, sizes, lines = np.empty((len(moves), count), np.intp), abs(moves), np.arange(len(moves))
+    features, sizes, lines = (
+        np.empty((len(moves), count), np.intp),
+        abs(moves),
+        np.arange(len(moves)),
+    )
     for column in features.T:
         column[:] = best = sizes.argmax(axis=1)
         column[sizes[lines, best] == 0] = -1

@@ -186,7 +186,9 @@ class Explanation:
             lines.append((signed_text(move), f"{label_text(name)} is {cell_text(values[name])}"))
         if rest := [move for _, move in moves[named:]]:
             lines.append((signed_text(sum(rest)), counted(len(rest), "other feature")))
-        whose = schema.classes and label_text(schema.classes[self._output if self._model.width else 1])
+        whose = schema.classes and label_text(
+            schema.classes[self._output if self._model.width else 1]
+        )
         lines.append((short_text(self.score), f"the score for {whose}" if whose else "the score"))
         width = max(len(number) for number, _ in lines)
         return [f"  {number:>{width}}  {words}" for number, words in lines]

@@ -21,7 +21,9 @@ def answer_columns(model: Model, matrix: NDArray[Any], arguments: Namespace) -> 
     found = answers(model, matrix, threads)
     yield model.schema.target, Coded(classes, found) if classes else Numbers(found).coded()
     if arguments.proba:
-        yield from _columns((f"p_{label}" for label in classes), probabilities(model, matrix, threads))
+        yield from _columns(
+            (f"p_{label}" for label in classes), probabilities(model, matrix, threads)
+        )
     # The reasons end with the score that they add up to, which may be the only one.
     if arguments.scores and (model.width or not arguments.reasons):
         names = [f"score_{label}" for label in classes] if model.width else ["score"]

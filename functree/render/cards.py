@@ -46,7 +46,9 @@ def colour_key(model: Model, trees: range) -> Key:
         items = [(label_text(label), class_colour(index)) for index, label in enumerate(classes)]
         title = target if not is_sum else "Scores for" if model.width else "Moves toward"
         return Key(title, items, False, low, high)
-    texts = (signed_text(x / lowered(model).divisor) if is_sum else short_text(x) for x in (low, high))
+    texts = (
+        signed_text(x / lowered(model).divisor) if is_sum else short_text(x) for x in (low, high)
+    )
     ends = list(zip(texts, map(ramp_colour, (0, 1)), strict=True))
     return Key("Adds to the score" if is_sum else f"Mean {target}", ends, True, low, high)
 
@@ -61,7 +63,9 @@ def cards(model: Model, tree: int, entries: list[Entry], key: Key) -> list[Card]
         vector = list(zip(nodes.share_class[own].tolist(), nodes.share[own].tolist(), strict=True))
         colour, shares = class_colour(entry.label), []
         if key.is_scale:  # Halves, since the whole range may overflow.
-            rank = (amount / 2 - key.low / 2) / span if (span := key.high / 2 - key.low / 2) else 0.5
+            rank = (
+                (amount / 2 - key.low / 2) / span if (span := key.high / 2 - key.low / 2) else 0.5
+            )
             rank = min(max(rank, 0), 1)
             colour = ramp_colour(rank)
             bar = [(colour, abs(2 * rank - 1) if is_sum else 0.04 + 0.96 * rank)]

@@ -13,7 +13,7 @@ from functools import lru_cache
 _ASCII = {
     **dict.fromkeys("ijl'", 0.35),
     **dict.fromkeys(" .,Ift", 0.42),
-    **dict.fromkeys("r!\"()-/:;[\\]|J", 0.47),
+    **dict.fromkeys('r!"()-/:;[\\]|J', 0.47),
     **dict.fromkeys("ABCDGHKNOQRUVXZ&", 0.79),
     **dict.fromkeys("Mw#+<=>^~", 0.87),
     **dict.fromkeys("Wm%@", 1.08),
@@ -43,7 +43,9 @@ def _ems(letter: str) -> float:
         return _ems(bare)
     if unicodedata.east_asian_width(letter) in "WF" or letter in "…©®¼½¾æœŉжмфшщыюљњφω":
         return 1.05
-    return 1.1 if letter.isupper() else 0.84 if is_bounded(letter) and not letter.isalpha() else 0.72
+    return (
+        1.1 if letter.isupper() else 0.84 if is_bounded(letter) and not letter.isalpha() else 0.72
+    )
 
 
 def wrapped(text: str, size: float, bold: bool, room: float) -> list[str]:

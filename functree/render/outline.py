@@ -87,7 +87,12 @@ def _covering(marked: NDArray[np.bool_], ends: NDArray[np.int64]) -> NDArray[np.
 
 
 def _branches(
-    model: Model, tree: int, is_open: NDArray[np.bool_], ends: NDArray[np.int64], most: int | None, show_missing: bool
+    model: Model,
+    tree: int,
+    is_open: NDArray[np.bool_],
+    ends: NDArray[np.int64],
+    most: int | None,
+    show_missing: bool,
 ) -> tuple[NDArray[Any], NDArray[Any], NDArray[np.bool_]]:
     """For each node: its branch's condition, the span that this leaves, and whether it is empty."""
     schema, nodes, view = model.schema, model.nodes[tree], tree_view(model, tree)

@@ -197,7 +197,9 @@ def _middles(entries: list[Entry], heights: dict[int, float]) -> tuple[dict[int,
     for number in reversed(heights):
         reach, below = (heights[number] + GAP_Y) / 2, children[number]
         wanted = (middles[below[0]] + middles[below[-1]]) / 2 if below else 0
-        middles[number] = min(max(wanted, tops[number] + reach), tops[number] + bands[number] - reach)
+        middles[number] = min(
+            max(wanted, tops[number] + reach), tops[number] + bands[number] - reach
+        )
     return middles, bands[0] - GAP_Y
 
 

@@ -97,7 +97,10 @@ def test_a_deep_chain_has_short_rules_and_a_short_explanation():
     model = chain(5000)
     assert str(ft.rules(model)[-2].region) == "4997.5 < x <= 4998.5"
     (path,) = ft.explain(model, [4998]).paths
-    assert ([*map(str, path.steps)], len(path.nodes)) == (["4997.5 < x <= 4998.5: it is 4998"], 5000)
+    assert ([*map(str, path.steps)], len(path.nodes)) == (
+        ["4997.5 < x <= 4998.5: it is 4998"],
+        5000,
+    )
 
 
 @given(st.floats(allow_nan=False, width=32) | st.just(float(np.float32(7.038531e-26))))
