@@ -37,5 +37,5 @@ def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
         case _:
             combine = {"kind": "votes", "resolution": votes.resolution}
     if isinstance(fields.get("validation"), dict):
-        fields["validation"] = fields["validation"] | {"baseline": None}
+        fields["validation"] = fields["validation"] | {"baseline": None, "recall": []}
     return fields | {"version": 2, "combine": combine, "decision": None}

@@ -2,7 +2,13 @@
 
 from __future__ import annotations
 
-from functree.data.dates import MICROSECONDS
+import inspect
+import re
+from functools import cache
+
+from functree.data import values
+from functree.data.dates import date_scale
+from functree.data.matching import needed_features
 from functree.model import Model
 from functree.schema import Feature
 
@@ -10,33 +16,29 @@ READ = '''
 def read(row):
     """The values that the trees compare, by name."""
     if hasattr(row, "keys"):
-        for name in FEATURES:
-            if name not in row.keys():
+        cells = {str(key): row[key] for key in row.keys()}
+        for name, reader in FEATURES.items():
+            if reader and name not in cells:
                 raise ValueError(f"the row has no column {name!r}")
-        row = [row[name] for name in FEATURES]
+        row = [cells.get(name) for name in FEATURES]
     elif isinstance(row, (str, bytes)) or len(row) != len(FEATURES):
         raise ValueError(f"a row must hold {len(FEATURES)} values, not {row!r:.60}")
     x = {}
     for (name, reader), value in zip(FEATURES.items(), row):
         try:
-            value = MISSING if is_missing(value) else reader(value)
+            cell = value if type(value) is float or not reader else plain(value)
+            cell = reader(cell) if reader and cell is not None and cell == cell else MISSING
         except (TypeError, ValueError, OverflowError):
             raise ValueError(f"column {name!r} cannot hold {value!r:.60}") from None
-        x[name] = value if value == value else MISSING
+        x[name] = cell if cell == cell else MISSING
     return x
-
-
-def is_missing(value):
-    if isinstance(value, str):
-        return not value
-    return value is None or type(value).__name__ == "NAType" or value != value
 '''
 
 NUMBER = {
     "float32": '''
 def number(value):
     """The nearest float32, which is what the model compares."""
-    value = float(value)
+    value = value if type(value) is float else amount(value)
     try:
         return struct.unpack("<f", struct.pack("<f", value))[0]
     except OverflowError:
@@ -44,7 +46,7 @@ def number(value):
 ''',
     "float64": """
 def number(value):
-    return float(value)
+    return value if type(value) is float else amount(value)
 """,
 }
 
@@ -53,59 +55,85 @@ def category(categories, pooled=(), unseen=MISSING):
     """A reader of categories. The first of the pooled ones stands for them all."""
     known = {value: value for value in categories}
     known.update((value, pooled[0]) for value in pooled)
-    return lambda value: known.get(value.decode() if isinstance(value, bytes) else value, unseen)
+    return lambda value: look_up(value, known, unseen)
 '''
 
-DATE = '''
-def date(epoch, microseconds):
-    """A reader of dates and ISO 8601 text as whole units since an epoch. Numbers pass through."""
-    start = datetime.datetime.fromisoformat(epoch).replace(tzinfo=datetime.timezone.utc)
-    unit = datetime.timedelta(microseconds=microseconds)
-
-    def reader(value):
-        if type(value).__name__ == "datetime64":
-            value = value.astype("datetime64[us]").item()
-        if isinstance(value, str):
-            value = datetime.datetime.fromisoformat(value.replace("Z", "+00:00"))
-        if not isinstance(value, datetime.date):
-            return number(value)
-        if not isinstance(value, datetime.datetime):
-            value = datetime.datetime.combine(value, datetime.time())
-        if value.tzinfo is None:
-            value = value.replace(tzinfo=datetime.timezone.utc)
-        return number((value - start) // unit)
-
-    return reader
-'''
+# The library's own conversions that each sort of feature needs, beside `plain` and `amount`.
+_CONVERSIONS = {
+    "number": (),
+    "measure": ("measure",),
+    "clock": ("clock",),
+    "date": ("moment", "units"),
+    "category": ("moment", "label", "look_up"),
+}
 
 
 def reading_imports(model: Model) -> set[str]:
     """The standard modules that `reading_source` needs."""
-    schema = model.schema
-    dated = any(feature.kind == "date" for feature in schema.features)
-    needs = {"math": True, "datetime": dated, "struct": schema.precision == "float32"}
-    return {module for module, needed in needs.items() if needed}
+    needs = {
+        "re": not _sorts(model).isdisjoint({"clock", "category"}),
+        "struct": model.schema.precision == "float32",
+    }
+    return {"datetime", "math", *filter(needs.get, needs)}
 
 
 def reading_source(model: Model) -> str:
     """Definitions of `read(row)`, `number(value)` and `FEATURES`, to follow that of `MISSING`."""
-    schema = model.schema
-    lines = [f"    {str(feature.name)!r}: {_reader(feature)}," for feature in schema.features]
+    schema, sorts = model.schema, _sorts(model)
+    used = (name for sort, names in _CONVERSIONS.items() if sort in sorts for name in names)
+    lines = [
+        "# The features in order, and how each is read. No tree tests one that has None.",
+        "FEATURES = {",
+        *(
+            f"    {str(feature.name)!r}: {_reader(feature) if needed else None},"
+            for feature, needed in zip(schema.features, needed_features(model), strict=True)
+        ),
+        "}",
+    ]
     parts = [
         READ,
         NUMBER[schema.precision],
-        CATEGORY if schema.has_categories else "",
-        DATE if "datetime" in reading_imports(model) else "",
-        "\n".join(["# The features in order, and how each is read.", "FEATURES = {", *lines, "}"]),
+        CATEGORY if "category" in sorts else "",
+        *map(_conversion, dict.fromkeys(["plain", "amount", *used])),
+        "\n".join(lines),
     ]
     return "\n\n\n".join(part.strip() for part in parts if part)
 
 
+@cache
+def _conversion(name: str) -> str:
+    """The source of one of the library's functions, without its annotations."""
+    signature, _, body = inspect.getsource(getattr(values, name)).partition("\n")
+    bare = re.sub(r": (\w+\[.*?\]|[\w |]*\w)| -> .*(?=:$)", "", signature).replace(" = ", "=")
+    return f"{bare}\n{body}"
+
+
+def _sorts(model: Model) -> set[str]:
+    pairs = zip(model.schema.features, needed_features(model), strict=True)
+    return {_sort(feature) for feature, needed in pairs if needed}
+
+
+def _sort(feature: Feature) -> str:
+    if feature.kind != "number":
+        return feature.kind
+    return "clock" if feature.form else "measure" if feature.suffix else "number"
+
+
 def _reader(feature: Feature) -> str:
-    if feature.unit:
-        return f"date({feature.epoch!r}, microseconds={MICROSECONDS[feature.unit]:_})"
-    if feature.kind == "number":
-        return "number"
-    pooled = f", pooled={list(feature.pooled)!r}" if feature.pooled else ""
-    unseen = f", unseen={feature.pooled[0]!r}" if feature.pools_unseen else ""
-    return f"category({list(feature.categories)!r}{pooled}{unseen})"
+    match sort := _sort(feature):
+        case "number":
+            return "number"
+        case "clock" | "measure":
+            return f"lambda value: number({sort}(value, {str(feature.form or feature.suffix)!r}))"
+        case "date":
+            epoch, size = date_scale(feature)
+            zoned = "" if feature.zoned is None else f", zoned={feature.zoned}"
+            return f"lambda value: number(units(value, {epoch!r}, microseconds={size:_}{zoned}))"
+    pooled = f", pooled=[{_listed(feature.pooled)}]" if feature.pooled else ""
+    unseen = f", unseen={_listed(feature.pooled[:1])}" if feature.pools_unseen else ""
+    return f"category([{_listed(feature.categories)}]{pooled}{unseen})"
+
+
+def _listed(labels: tuple[object, ...]) -> str:
+    texts = (repr(x).replace("inf", "math.inf") if type(x) is float else repr(x) for x in labels)
+    return ", ".join(texts)

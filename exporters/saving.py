@@ -13,7 +13,8 @@ import msgpack
 
 from functree import limits
 from functree.errors import FunctreeError, located, require
-from functree.exporters.document import from_document, to_document
+from functree.exporters.document import to_document
+from functree.exporters.document_reading import from_document
 from functree.exporters.files import FilePath, write_files
 from functree.model import Model
 

@@ -13,6 +13,7 @@ Label: TypeAlias = str | bool | int | float
 Task: TypeAlias = Literal["classification", "regression"]
 Precision: TypeAlias = Literal["float32", "float64"]
 Kind: TypeAlias = Literal["number", "category", "date"]
+Form: TypeAlias = Literal["hh:mm", "hh:mm:ss", "mm:ss", "yyyy-mm"]
 DateUnit: TypeAlias = Literal["D", "s", "ms", "us"]
 
 
@@ -23,6 +24,9 @@ class Feature:
     A category's code is its index in the sorted `categories`. The rare values in `pooled` share
     the one code after those, as do values never seen if it `pools_unseen`; else they are missing.
     `whole` and `had_missing` say whether training saw only whole numbers, and any gap, if known.
+
+    A number with a `form` is seconds, typed as a clock's reading; one with a `suffix` was typed
+    with that unit. A date's `form` says that it was a month, and `zoned` whether it had a zone.
     """
 
     name: str
@@ -34,6 +38,9 @@ class Feature:
     epoch: str | None = field(default=None, kw_only=True)
     had_missing: bool | None = field(default=None, kw_only=True)
     pools_unseen: bool = field(default=False, kw_only=True)
+    form: Form | None = field(default=None, kw_only=True)
+    suffix: str = field(default="", kw_only=True)
+    zoned: bool | None = field(default=None, kw_only=True)
 
     @property
     def unseen_code(self) -> float:
@@ -61,6 +68,10 @@ class Schema:
 
     `label_type` is "str" or the name of a NumPy type. Features that are not `named` were given by
     position, and are matched by position.
+
+    The rest is how the training file was spelt, for reading other files alike: what else meant
+    `missing`, and by column its decimal mark or whether days came first. However a file spelt its
+    values, it gives an equal schema.
     """
 
     features: tuple[Feature, ...] = field(converter=tuple[Feature, ...])
@@ -69,6 +80,9 @@ class Schema:
     precision: Precision = field(default="float32", kw_only=True)
     label_type: str = field(default=Factory(_label_type, takes_self=True), kw_only=True)
     named: bool = field(default=True, kw_only=True)
+    missing: tuple[str, ...] = field(default=(), kw_only=True, eq=False)
+    decimals: tuple[tuple[str, str], ...] = field(default=(), kw_only=True, eq=False)
+    day_first: tuple[tuple[str, bool], ...] = field(default=(), kw_only=True, eq=False)
 
     @property
     def task(self) -> Task:

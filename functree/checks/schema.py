@@ -18,6 +18,11 @@ LABEL_TYPES: dict[str, type] = {
     **{f"{sign}int{bits}": int for sign in ("", "u") for bits in (8, 16, 32, 64)},
     **{f"float{bits}": float for bits in (16, 32, 64)},
 }
+_FORMS = {
+    "number": (None, "hh:mm", "hh:mm:ss", "mm:ss"),
+    "date": (None, "yyyy-mm"),
+    "category": (None,),
+}
 
 
 def check_schema(schema: Schema) -> None:
@@ -33,10 +38,24 @@ def check_schema(schema: Schema) -> None:
         with located(f"feature {index}"):
             _check_feature(feature)
     check_distinct(schema.names, "feature name")
+    _check_spellings(schema)
     check_labels(schema.classes, "classes")
     for label in schema.classes:
         fits = _fits(label, schema.label_type)
         require(fits, "a class", f"of the label_type {schema.label_type}", label)
+
+
+def _check_spellings(schema: Schema) -> None:
+    require(type(schema.missing) is tuple, "missing", "a tuple of texts", schema.missing)
+    for text in schema.missing:
+        check_text(text, "a spelling of missing")
+    for what, choices in (("decimals", (".", ",")), ("day_first", (False, True))):
+        pairs = getattr(schema, what)
+        paired = type(pairs) is tuple and all(type(x) is tuple and len(x) == 2 for x in pairs)
+        require(paired, what, "pairs of a column's name and a value", pairs)
+        for name, value in pairs:
+            check_text(name, f"a name in {what}")
+            check_choice(value, choices, f"a value in {what}")
 
 
 def _fits(label: Any, label_type: str) -> bool:
@@ -56,6 +75,14 @@ def _check_feature(feature: Feature) -> None:
     check_choice(
         feature.pools_unseen, (False, True) if feature.pooled else (False,), "pools_unseen"
     )
+    check_choice(feature.form, _FORMS[feature.kind], f"a {feature.kind}'s form")
+    check_choice(feature.zoned, (None, False, True) if feature.unit else (None,), "zoned")
+    if feature.suffix != "":
+        check_text(feature.suffix, "suffix")
+        fits = feature.kind == "number" and not feature.form and feature.suffix.strip()
+        require(
+            fits and feature.suffix.isprintable(), "suffix", "a plain number's unit", feature.suffix
+        )
     if feature.kind == "date":
         check_choice(feature.unit, get_args(DateUnit), "unit")
         require(_is_epoch(feature.epoch), "epoch", "a date such as '1970-01-01'", feature.epoch)

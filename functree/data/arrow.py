@@ -13,7 +13,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from functree.data.columns import Coded, Column, Dates, Numbers, values_column
+from functree.data.columns import Coded, Column, Dates, Numbers
+from functree.data.frames import as_column
+from functree.data.objects import Unusable, values_column
 
 
 def arrow_column(name: str, array: Any) -> Column:
@@ -23,16 +25,22 @@ def arrow_column(name: str, array: Any) -> Column:
         return dictionary_column(array)
     if kind == pa.string_view():
         return dictionary_column(array.cast(pa.large_string()))
+    if getattr(kind, "extension_name", "").startswith("pandas."):  # Periods or intervals.
+        return as_column(name, array.to_pandas())
     if pa.types.is_dictionary(kind):
+        if isinstance(kind.value_type, pa.ExtensionType):
+            return as_column(name, array.to_pandas())
         return arrow_column(name, array.cast(kind.value_type)).coded()
     if pa.types.is_floating(kind) or pa.types.is_integer(kind):
         return numbers_column(array)
     if pa.types.is_timestamp(kind):
-        return Dates(_ticks(array, f"datetime64[{kind.unit}]"))
+        return Dates(_ticks(array, f"datetime64[{kind.unit}]"), zoned=kind.tz is not None)
     if pa.types.is_date(kind):
         return Dates(_ticks(array.cast(pa.date64()), "datetime64[ms]"))
     if pa.types.is_duration(kind):
         return Numbers(_ticks(array, f"timedelta64[{kind.unit}]") / np.timedelta64(1, "s"))
+    if pa.types.is_nested(kind):
+        return Unusable(len(array), name, f"must hold single values, not {kind!s:.60}")
     return values_column(name, array.to_pylist())
 
 

@@ -1,20 +1,20 @@
-"""The kinds of column, and how plain Python values and NumPy arrays become one."""
+"""The kinds of column."""
 
 from __future__ import annotations
 
 import datetime as dt
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from numbers import Number
-from typing import Any, TypeAlias
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 from numpy.typing import NDArray
 
-from functree.data.dates import moment
-from functree.errors import FunctreeError, Option
-from functree.schema import Feature, Label
+from functree.data.values import plain as plain
+from functree.errors import Option
+from functree.schema import Feature, Form, Label
 
 Picked: TypeAlias = NDArray[np.integer[Any]]
 
@@ -29,12 +29,15 @@ class Numbers:
 
     values: NDArray[Any]
     gaps: NDArray[np.bool_] | None = None
+    form: Form | None = None
+    suffix: str = ""
 
     def __len__(self) -> int:
         return len(self.values)
 
     def take(self, rows: Picked) -> Numbers:
-        return Numbers(self.values[rows], None if self.gaps is None else self.gaps[rows])
+        gaps = None if self.gaps is None else self.gaps[rows]
+        return Numbers(self.values[rows], gaps, self.form, self.suffix)
 
     def array(self) -> NDArray[Any]:
         return self.values if self.gaps is None else np.where(self.gaps, np.nan, self.values)
@@ -48,23 +51,34 @@ class Numbers:
 
 @frozen(eq=False)
 class Dates:
-    """Moments as `datetime64`, with NaT for missing."""
+    """Moments as `datetime64`, with NaT for missing. Those that were `zoned` are in UTC."""
 
     values: NDArray[np.datetime64]
+    zoned: bool = False
+    form: Form | None = None
 
     def __len__(self) -> int:
         return len(self.values)
 
     def take(self, rows: Picked) -> Dates:
-        return Dates(self.values[rows])
+        return Dates(self.values[rows], self.zoned, self.form)
 
     def array(self) -> NDArray[Any]:
         return self.values
 
     def coded(self) -> Coded:
-        distinct, codes = np.unique(self.values, return_inverse=True)
+        distinct, codes = np.unique(self.values.astype("datetime64[us]"), return_inverse=True)
         texts = np.datetime_as_string(distinct, unit="auto").tolist()
         return Coded([None if text == "NaT" else text for text in texts], codes)
+
+    def moments(self) -> Coded:
+        """The column with a `datetime` for each level, as a row would hold it."""
+        distinct, codes = np.unique(self.values.astype("datetime64[us]"), return_inverse=True)
+        zone = dt.UTC if self.zoned else None
+        levels = (
+            x.replace(tzinfo=zone) if isinstance(x, dt.date) else x for x in distinct.tolist()
+        )
+        return Coded(list(levels), codes)
 
 
 @frozen(eq=False)
@@ -105,6 +119,15 @@ class Coded:
 Typed: TypeAlias = Numbers | Dates | Coded
 
 
+class Memory(NamedTuple):
+    """How a column of the training file was read. Its `peers` are those with a decimal mark."""
+
+    decimal: str | None = None
+    day_first: bool | None = None
+    missing: tuple[str, ...] = ()
+    peers: frozenset[str] = frozenset()
+
+
 class Written(ABC):
     """Cells as they were written, usually in a file. What they mean can depend on the model."""
 
@@ -122,6 +145,18 @@ class Written(ABC):
     @abstractmethod
     def read_as(self, feature: Feature) -> Typed:
         """The column as a model's feature."""
+
+    def labels(self, classes: bool) -> Typed:
+        """The column as a target, which may be known to hold `classes`."""
+        return self.coded() if classes else self.typed()
+
+    def memory(self) -> Memory:
+        """What typing the column settled, and a model should keep."""
+        return Memory()
+
+    def recalling(self, memory: Memory) -> Written:
+        """The column, to be read as that of the training file was where its cells leave doubt."""
+        return self
 
     def array(self) -> NDArray[Any]:
         return self.typed().array()
@@ -149,6 +184,15 @@ class _Taken(Written):
     def read_as(self, feature: Feature) -> Typed:
         return self.whole.read_as(feature).take(self.rows)
 
+    def labels(self, classes: bool) -> Typed:
+        return self.whole.labels(classes).take(self.rows)
+
+    def memory(self) -> Memory:
+        return self.whole.memory()
+
+    def recalling(self, memory: Memory) -> Written:
+        return _Taken(self.whole.recalling(memory), self.rows)
+
 
 Column: TypeAlias = Typed | Written
 
@@ -157,120 +201,29 @@ def typed(column: Column) -> Typed:
     return column if isinstance(column, Typed) else column.typed()
 
 
-def plain(value: Any) -> Any:
-    """A cell as a built-in value, with None for every way of saying that it is missing."""
-    if isinstance(value, np.datetime64):
-        return moment(value)
-    if isinstance(value, np.generic):
-        value = value.item()
-    if isinstance(value, bytes):
-        value = value.decode(errors="backslashreplace")
-    if isinstance(value, str):
-        return str.__str__(value) or None
-    absent = type(value).__name__ == "NAType" or (
-        isinstance(value, Number | dt.date) and value != value
-    )
-    return None if absent else value
+def cell_at(column: Column, row: int) -> Any:
+    """One cell as a built-in value, or None."""
+    cell = typed(column.take(np.array([row])))
+    return plain((cell.moments() if isinstance(cell, Dates) else cell).array()[0])
 
 
-def array_column(name: str, values: NDArray[Any]) -> Column:
-    """A one-dimensional array as a column."""
-    if type(values) is not np.ndarray and hasattr(values, "mask"):
-        return values_column(name, values.tolist())
-    match values.dtype.kind:
-        case "f" | "i" | "u":
-            return Numbers(values)
-        case "b":
-            return Coded((False, True), values.astype(np.uint8))
-        case "M":
-            return Dates(values)
-        case "m":
-            return Numbers(values / np.timedelta64(1, "s"))
-        case _:
-            return values_column(name, values.tolist())
-
-
-def values_column(name: str, values: Sequence[Any]) -> Column:
-    """Python values as a column. Work beyond hashing is done once for each distinct value."""
-    if set(map(type, values)) <= {float, type(None)}:
-        return Numbers(np.array(values, np.float64))
-    try:
-        index = {value: code for code, value in enumerate(dict.fromkeys(values))}
-    except TypeError as error:
-        raise FunctreeError(f"column {name!r} must hold single values ({error})") from None
-    codes = np.fromiter(map(index.__getitem__, values), np.intp, len(values))
-    levels = list(map(plain, index))
-    kinds = _kinds(levels)
-    if kinds.keys() <= {"number", "boolean"} and kinds.keys() != {"boolean"}:
-        return _numbers(name, levels).take(codes)
-    if kinds.keys() == {"date"}:
-        return Dates(np.array(list(map(moment, levels)), "datetime64[us]")[codes])
-    cells = Coded(levels, codes)
-    return cells if len(kinds) == 1 and None not in kinds else _Mixed(name, cells)
-
-
-def _kinds(levels: Sequence[Any]) -> dict[str | None, int]:
-    """Each kind of value present, None for any that is no use, and the index of an example."""
-    bases = {str: "text", bool: "boolean", complex: None, Number: "number", dt.date: "date"}
-    types = {type(x): index for index, x in reversed(list(enumerate(levels))) if x is not None}
-    return {
-        next((kind for base, kind in bases.items() if issubclass(found, base)), None): index
-        for found, index in types.items()
-    }
-
-
-@frozen(eq=False)
-class _Mixed(Written):
-    """Values of several kinds. A model can read them one by one, but they make no feature."""
-
-    name: str
-    cells: Coded
-
-    def __len__(self) -> int:
-        return len(self.cells)
-
-    def read_as(self, feature: Feature) -> Typed:
-        return self.cells
-
-    def typed(self) -> Typed:
-        return self.coded()
-
-    def coded(self) -> Coded:
-        levels, codes = self.cells.levels, self.cells.codes
-        found = {
-            k: f"{levels[i]!r:.60} in row {np.argmax(codes == i)}"
-            for k, i in _kinds(levels).items()
-        }
-        if None in found:
-            raise FunctreeError(
-                f"column {self.name!r} has {found[None]}, which is not a number, text or a date"
-            )
-        mixed = " and ".join(f"{kind} ({cell})" for kind, cell in found.items())
-        raise FunctreeError(
-            f"column {self.name!r} mixes {mixed}: give it one type, and None for missing"
+def without_values(column: Typed, missing: Sequence[str], decimal: str = ".") -> Typed:
+    """The column with gaps where it had one of these texts, or a number that one of them spells."""
+    if not missing or isinstance(column, Dates):
+        return column
+    numbers = []
+    for text in missing:
+        with suppress(ValueError):
+            numbers.append(float(text.replace(decimal, ".")))
+    if isinstance(column, Coded):
+        absent = {*missing, *numbers}
+        levels = [None if type(x) is not bool and x in absent else x for x in column.levels]
+        return Coded(levels, column.codes)
+    values = column.values
+    if values.dtype.kind == "f":
+        return evolve(
+            column,
+            values=np.where(np.isin(values, np.array(numbers, values.dtype)), np.nan, values),
         )
-
-
-def _numbers(name: str, levels: list[Any]) -> Numbers:
-    present = [x for x in levels if x is not None]
-    if present and all(isinstance(x, int) and -(2**63) <= x < 2**63 for x in present):
-        gaps = np.array([x is None for x in levels]) if len(present) < len(levels) else None
-        return Numbers(np.array([x or 0 for x in levels], np.int64), gaps)
-    try:
-        floats = np.array(levels, np.float64)
-    except OverflowError:
-        raise FunctreeError(f"column {name!r} has an integer too large for float64") from None
-    require_distinct(name, [x for x in present if isinstance(x, int)])
-    return Numbers(floats)
-
-
-def require_distinct(name: str, integers: Sequence[int]) -> None:
-    """Refuse integers that would become one and the same float64."""
-    seen: dict[float, int] = {}
-    for integer in integers:
-        if (other := seen.setdefault(float(integer), integer)) != integer:
-            raise FunctreeError(
-                f"column {name!r} has {other} and {integer}, which float64 cannot tell apart: "
-                "subtract an offset",
-                *OR_RETYPE,
-            )
+    gaps = np.isin(values, numbers) | (False if column.gaps is None else column.gaps)
+    return evolve(column, values=values * ~gaps, gaps=gaps) if gaps.any() else column

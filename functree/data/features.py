@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from functree import limits
-from functree.data.columns import EXACT_INTEGERS, Coded, Dates, Numbers, Typed, require_distinct
-from functree.data.dates import date_feature, date_numbers
+from functree.data.columns import EXACT_INTEGERS, Coded, Dates, Numbers, Typed
+from functree.data.dates import EPOCH, date_numbers, date_unit
+from functree.data.objects import require_distinct
 from functree.errors import FunctreeError
 from functree.schema import Feature
 
@@ -28,9 +29,10 @@ def feature_of(
                 and max(-int(values.min()), int(values.max())) > EXACT_INTEGERS
             ):
                 require_distinct(name, np.unique(values).tolist())
-            return Feature(name), column.array()
-        case Dates(moments):
-            feature = date_feature(name, moments)
+            return Feature(name, form=column.form, suffix=column.suffix), column.array()
+        case Dates(moments, zoned, form):
+            unit = date_unit(moments)
+            feature = Feature(name, "date", unit=unit, epoch=EPOCH, form=form, zoned=zoned or None)
             return feature, date_numbers(feature, moments)
         case Coded():
             feature = _category_feature(name, column, max_categories)

@@ -8,17 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from functree.data.columns import (
-    Coded,
-    Column,
-    Dates,
-    Numbers,
-    array_column,
-    plain,
-    values_column,
-)
+from functree.data.columns import Column, Dates, Numbers
+from functree.data.objects import array_column, categorical_column, levels_column, values_column
+from functree.data.values import plain
 from functree.errors import FunctreeError
-from functree.schema import Label
+
+# Polars hands these to Arrow as addresses, or as a type that Arrow lacks.
+_POLARS_OWN = ("Object", "Int128", "UInt128")
 
 
 def is_pandas(value: object, dimensions: int) -> bool:
@@ -46,6 +42,8 @@ def as_column(name: str, values: Any) -> Column:
         return values
     if is_pandas(values, 1):
         return _pandas_column(name, values)
+    if hasattr(values, "to_arrow") and str(values.dtype) in _POLARS_OWN:
+        return values_column(name, values.to_list())
     if hasattr(values, "null_count"):
         return _arrow_column(name, values.to_arrow() if hasattr(values, "to_arrow") else values)
     if isinstance(values, str | bytes | Mapping | Set) or not isinstance(values, Iterable):
@@ -72,13 +70,10 @@ def _pandas_column(name: str, series: Any) -> Column:
         return array_column(name, series.to_numpy())
     values = series.array
     if hasattr(values.dtype, "tz"):
-        return Dates(values.tz_convert(None).to_numpy())
+        return Dates(values.tz_convert(None).to_numpy(), zoned=True)
     if hasattr(values, "categories"):
-        levels = [plain(x) for x in values.categories.tolist()]
-        labels = [x if isinstance(x, Label | None) else str(x) for x in levels]  # Intervals, say.
-        if any(isinstance(x, str) for x in labels):
-            labels = [x if x is None else str(x) for x in labels]
-        return Coded([None, *labels], values.codes.astype(np.intp) + 1)
+        levels = [None, *map(plain, values.categories.tolist())]
+        return categorical_column(name, levels, values.codes.astype(np.intp) + 1)
     if getattr(values.dtype, "storage", None) == "pyarrow":
         return _arrow_column(name, values.__arrow_array__())
     if values.dtype.kind in "iu" and hasattr(values.dtype, "numpy_dtype"):
@@ -86,5 +81,6 @@ def _pandas_column(name: str, series: Any) -> Column:
     if values.dtype.kind == "f":
         return Numbers(values.to_numpy(np.float64, na_value=np.nan))
     if hasattr(values, "to_timestamp"):
-        return Dates(np.asarray(values.to_timestamp()))
+        codes, periods = values.factorize()
+        return levels_column(name, [None, *periods], codes + 1)
     return values_column(name, np.asarray(values, object).tolist())

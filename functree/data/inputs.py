@@ -1,73 +1,114 @@
-"""The user's rows as the numbers that a model's trees compare, and back."""
+"""The user's rows as the numbers that a model's trees compare, and back.
+
+Each function takes a model or a schema. Given a model, it reads only the features that some tree
+tests: the others come out as missing, whatever they hold, and may be absent if they have names.
+"""
 
 from __future__ import annotations
 
 import datetime as dt
 import math
 from collections import Counter
-from collections.abc import Mapping
+from itertools import compress
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from functree.data.columns import Coded, Column, Dates, Numbers, Typed, Written, plain
-from functree.data.dates import date_numbers, moment, number_date
-from functree.data.frames import as_column, is_pandas
+from functree.data.columns import Coded, Column, Dates, Numbers, Typed, Written, cell_at
+from functree.data.dates import date_numbers, date_scale, number_date
+from functree.data.forms import as_typed
+from functree.data.frames import as_column
+from functree.data.matching import column_names, needed_features, require_width
+from functree.data.matching import row_values as row_values
 from functree.data.notices import notice, plural
-from functree.data.table import Table, as_table, frame_matrix, number_matrix, stacked
-from functree.data.targets import labelled_rows, regression_values, require_length
-from functree.errors import FunctreeError, suggestion
+from functree.data.remembering import as_trained
+from functree.data.table import Table, as_table, frame_matrix, is_name, number_matrix, stacked
+from functree.data.targets import labelled_rows, regression_values, require_length, weights_of
+from functree.data.values import amount, clock, label, look_up, measure, plain, units
+from functree.errors import FunctreeError
+from functree.model import Model
 from functree.schema import Feature, Label, Schema
 
 # How many cells held each (feature's name, value) that the model does not know.
 Unseen: TypeAlias = Counter[tuple[str, Label]]
+Reader: TypeAlias = Model | Schema
+Floats: TypeAlias = NDArray[np.float64]
 
 
-def input_matrix(schema: Schema, X: Any) -> NDArray[Any]:
+def input_matrix(reader: Reader, X: Any) -> NDArray[Any]:
     """Any table as numbers, category codes and dates' numbers, with NaN for missing and unseen."""
+    schema = _schema(reader)
     if not schema.has_categories:
         if (matrix := number_matrix(X)) is not None:
-            _require_width(schema, matrix.shape[1], "X has {} columns")
+            require_width(schema, matrix.shape[1], "X has {} columns")
             return matrix
         if (frame := frame_matrix(X)) is not None and frame[0] == schema.names:
             return frame[1]
-    matrix, unseen = table_matrix(schema, as_table(X, schema.names))
+    matrix, unseen = table_matrix(reader, as_table(X, _needed_names(reader)))
     report_unseen(unseen)
     return matrix
 
 
-def table_matrix(schema: Schema, table: Table) -> tuple[NDArray[Any], Unseen]:
+def _schema(reader: Reader) -> Schema:
+    return reader.schema if isinstance(reader, Model) else reader
+
+
+def _needed_names(reader: Reader) -> tuple[str, ...]:
+    schema = _schema(reader)
+    needed = tuple(compress(schema.names, needed_features(reader))) if schema.named else ()
+    return needed or schema.names
+
+
+def table_matrix(reader: Reader, table: Table) -> tuple[NDArray[Any], Unseen]:
     """The input matrix, and the unseen categories that were met."""
     unseen: Unseen = Counter()
+    features = _schema(reader).features
     if not table.columns:
-        return np.empty((0, len(schema.features))), unseen
+        return np.empty((0, len(features))), unseen
     numbers = []
-    for feature, column in zip(schema.features, _feature_columns(schema, table), strict=True):
-        cells = _read_as(feature, column)
-        if feature.kind == "category":
-            cells, known = cells.coded(), feature.codes
-            numbers.append(cells.recoded(known, unseen=feature.unseen_code))
-            if not (feature.pools_unseen or all(x is None or x in known for x in cells.levels)):
-                unseen.update(
-                    {(feature.name, x): n for x, n in cells.counts().items() if x not in known}
-                )
+    for feature, cells in zip(features, _feature_cells(reader, table), strict=True):
+        if cells is None:
+            numbers.append(np.broadcast_to(np.float32("nan"), len(table)))
+        elif feature.kind == "category":
+            codes, strange = _category_codes(feature, cells)
+            numbers.append(codes)
+            unseen.update({(feature.name, x): n for x, n in strange.counts().items()})
         else:
             numbers.append(_ordered_numbers(feature, cells))
     return stacked(numbers, len(table)), unseen
 
 
-def table_row(schema: Schema, table: Table, index: int) -> list[Any]:
+def table_row(reader: Reader, table: Table, index: int) -> list[Any]:
     """One of a table's rows in the model's order, with a file's cells read as its features."""
-    pairs = zip(schema.features, _feature_columns(schema, table), strict=True)
-    cells = (_read_as(feature, column).take(np.array([index])) for feature, column in pairs)
-    return [plain(cell.array()[0]) for cell in cells]
+    return [
+        None if cells is None else cell_at(cells, index) for cells in _feature_cells(reader, table)
+    ]
 
 
-def _read_as(feature: Feature, column: Column) -> Typed:
+def _feature_cells(reader: Reader, table: Table) -> list[Typed | None]:
+    schema = _schema(reader)
+    names = column_names(schema, needed_features(reader), table)
+    columns = as_trained(schema, table, dict(zip(schema.names, names, strict=True)))
+    return [_read_as(feature, columns.get(feature.name)) for feature in schema.features]
+
+
+def _read_as(feature: Feature, column: Column | None) -> Typed | None:
     if feature.kind == "category" and not feature.categories:  # It was left out of training.
-        return Coded([None], np.zeros(len(column), np.uint8))
+        return None
     return column.read_as(feature) if isinstance(column, Written) else column
+
+
+def _category_codes(feature: Feature, column: Typed) -> tuple[NDArray[np.float32], Coded]:
+    """Each row's code, and the column of just those values that are taken for missing."""
+    cells = column.moments() if isinstance(column, Dates) else column.coded()
+    known, unseen = feature.codes, feature.unseen_code
+    codes = [math.nan if x is None else look_up(x, known, unseen) for x in cells.levels]
+    strange = [
+        None if x is None or c == c else label(x) for x, c in zip(cells.levels, codes, strict=True)
+    ]
+    rows = cells.codes if any(x is not None for x in strange) else cells.codes[:0]
+    return np.array(codes, np.float32).take(cells.codes), Coded(strange, rows)
 
 
 def report_unseen(unseen: Unseen) -> None:
@@ -79,97 +120,69 @@ def report_unseen(unseen: Unseen) -> None:
     notice(f"treated {plural(unseen.total(), 'value')} never seen in training as missing: {listed}")
 
 
-def _feature_columns(schema: Schema, table: Table) -> list[Column]:
-    width = len(table.columns)
-    has_names = all(name in table for name in schema.names)
-    # A file with no header may still have the target in the place that it had in training.
-    with_target = table.from_file and width == len(schema.features) + 1 and has_names
-    if (table.named and (schema.named or has_names)) or with_target:
-        return [table.columns[_find(table, name, schema)] for name in schema.names]
-    _require_width(schema, width, "X has {} columns")
-    return list(table.columns.values())
-
-
-def _find(table: Table, name: str, schema: Schema) -> str:
-    try:
-        return table.find(name)
-    except FunctreeError:
-        raise _no_column(name, table.names, schema) from None
-
-
-def _no_column(name: str, present: Any, schema: Schema) -> FunctreeError:
-    spare = [other for other in present if other not in (*schema.names, schema.target)]
-    hint = suggestion(name, spare)
-    near = f": is it {hint.removeprefix('did you mean ')}" if hint.startswith("did") else ""
-    return FunctreeError(f"the model needs a column {name!r}, which the data does not have{near}")
-
-
-def _require_width(schema: Schema, width: int, found: str) -> None:
-    if width != len(schema.features):
-        raise FunctreeError(
-            f"{found.format(width)}, but the model has {len(schema.features)} features: "
-            f"{', '.join(schema.names):.200}"
-        )
-
-
 def _ordered_numbers(feature: Feature, column: Typed) -> NDArray[Any]:
     match column:
         case Numbers():
             return column.array()
-        case Dates(moments) if feature.kind == "date":
+        case Dates(moments, zoned) if feature.kind == "date" and feature.zoned in (None, zoned):
             return date_numbers(feature, moments)
-    cells = column.coded()
+    cells = column.moments() if isinstance(column, Dates) else column
     numbers = np.full(len(cells.levels), np.nan)
     for code in np.unique(cells.codes).tolist():
         try:
             numbers[code] = _cell(feature, cells.levels[code])
         except FunctreeError as error:
-            raise FunctreeError(f"row {np.argmax(cells.codes == code)}: {error}") from None
+            raise FunctreeError(f"row {np.argmax(cells.codes == code)}: ", error) from None
     return numbers.take(cells.codes)
 
 
-def input_row(schema: Schema, row: Any) -> list[float]:
+def input_row(reader: Reader, row: Any) -> list[float]:
     """One row, a sequence or a mapping, as a line of the input matrix."""
-    kind = type(row)
+    kind, schema = type(row), reader.schema if isinstance(reader, Model) else reader
     if schema.all_numbers:
         if kind is np.ndarray:
             if row.dtype.kind == "f" and row.shape == (len(schema.features),):
                 return row.tolist()  # type: ignore[no-any-return]
         elif (kind is list or kind is tuple) and len(row) == len(schema.features):
             try:
-                return [*map(float, row)]
+                # The sum refuses text, and a NumPy duration, of which float() gives the ticks.
+                return [x if type(x) is float else float(x + 0.0) for x in row]
             except (TypeError, ValueError, OverflowError):
                 pass
-    return list(map(_cell, schema.features, row_values(schema, row)))
-
-
-def row_values(schema: Schema, row: Any) -> Any:
-    labelled = is_pandas(row, 1) and schema.named and row.index.dtype.kind not in "iu"
-    if labelled or isinstance(row, Mapping):
-        for name in schema.names:
-            if name not in row:
-                raise _no_column(name, row.keys(), schema)
-        return [row[name] for name in schema.names]
-    if isinstance(row, str | bytes) or not hasattr(row, "__len__") or getattr(row, "ndim", 1) != 1:
-        raise FunctreeError(f"a row must be a sequence or a mapping of values; got {row!r:.60}")
-    _require_width(schema, len(row), "the row has {} values")
-    return row
+    cells = zip(schema.features, row_values(reader, row), needed_features(reader), strict=True)
+    return [_cell(feature, value) if needed else math.nan for feature, value, needed in cells]
 
 
 def _cell(feature: Feature, value: Any) -> float:
-    if type(value) not in (float, int) and (value := plain(value)) is None:
+    if (type(value) not in (float, int) and (value := plain(value)) is None) or (
+        type(value) is float and value != value
+    ):
         return math.nan
     try:
         if feature.kind == "category":
-            return float(feature.codes.get(value, feature.unseen_code))
-        if feature.kind == "date" and isinstance(value, str | dt.date):
-            return float(date_numbers(feature, np.array(moment(value), "datetime64[us]")))
-        return float(value)
+            return float(look_up(value, feature.codes, feature.unseen_code))
+        if feature.kind == "date":
+            return units(value, *date_scale(feature), feature.zoned)
+        if feature.form:
+            return clock(value, feature.form)
+        return measure(value, feature.suffix) if feature.suffix else amount(value)
     except (TypeError, ValueError, OverflowError):
-        wanted = "date such as 2024-01-31" if feature.kind == "date" else feature.kind
+        found = f"{value}" if isinstance(value, dt.date) else f"{value!r:.60}"
         raise FunctreeError(
-            f"column {feature.name!r} needs a {wanted}, but has {value!r:.60}"
+            f"column {feature.name!r} needs a {_wanted(feature)}, but has {found}"
         ) from None
+
+
+def _wanted(feature: Feature) -> str:
+    if feature.zoned:
+        return "time with a zone, as in training, such as 2024-01-31T18:30Z"
+    if feature.kind == "date":
+        return "date such as 2024-01-31" + ", with no zone, as in training" * (
+            feature.zoned is False
+        )
+    if feature.form or feature.suffix:
+        return f"value such as {as_typed(feature, 600, '600')}"
+    return feature.kind
 
 
 def user_value(feature: Feature, x: float) -> Label | dt.date | None:
@@ -182,20 +195,33 @@ def user_value(feature: Feature, x: float) -> Label | dt.date | None:
 
 
 def labelled_matrix(
-    schema: Schema, X: Any, y: Any = None
-) -> tuple[NDArray[Any], NDArray[np.float64], tuple[Label, ...]]:
+    reader: Reader, X: Any, y: Any = None
+) -> tuple[NDArray[Any], Floats, tuple[Label, ...]]:
     """The input matrix, each row's class index or value, and the labels that the model lacks.
 
     `y` is the values, a column's name, or None for the model's target. Labels that the model
     lacks are numbered after its classes. Rows with no target are left out, with a notice.
     """
-    name = schema.target
-    if y is None or isinstance(y, str):
-        X = as_table(X, (*schema.names, y or name))
-        name = X.find(y or name)
-        y = X.columns[name]
-        X = X if name in schema.names else X.drop(name)
-    matrix = input_matrix(schema, X)
+    matrix, targets, _, extra = weighed_matrix(reader, X, y)
+    return matrix, targets, extra
+
+
+def weighed_matrix(
+    reader: Reader, X: Any, y: Any = None, weights: Any = None
+) -> tuple[NDArray[Any], Floats, Floats, tuple[Label, ...]]:
+    """The same, with each row's weight after its target. `weights` is values, a name or None."""
+    schema = _schema(reader)
+    name, y = schema.target, schema.target if y is None else y
+    if names := [str(given) for given in (y, weights) if is_name(given)]:
+        table = as_table(X, (*_needed_names(reader), *names))
+        taken = [table.find(given) for given in (y, weights) if is_name(given)]
+        if is_name(weights):
+            weights = table.columns[taken[-1]]
+        if is_name(y):
+            name, y = taken[0], as_trained(schema, table, {name: taken[0]})[name]
+        X = table.drop(*set(taken).difference(schema.names))
+        X = X if X.columns else table
+    matrix = input_matrix(reader, X)
     column = require_length("y", as_column(name, y), len(matrix))
     if not len(matrix):
         raise FunctreeError("the table has no rows to score")
@@ -204,17 +230,28 @@ def labelled_matrix(
         if schema.classes
         else (regression_values(name, column), ())
     )
-    kept = labelled_rows(name, targets)
-    return (matrix, targets, extra) if kept is None else (matrix[kept], targets[kept], extra)
+    if weights is None:
+        weights = np.ones(len(matrix))
+    else:
+        weights = weights_of(require_length("weights", as_column("weights", weights), len(matrix)))
+    if (kept := labelled_rows(name, targets)) is not None:
+        matrix, targets, weights = matrix[kept], targets[kept], weights[kept]
+    return matrix, targets, weights, extra
 
 
-def _class_indices(
-    schema: Schema, name: str, column: Column
-) -> tuple[NDArray[np.float64], tuple[Label, ...]]:
+def _class_indices(schema: Schema, name: str, column: Column) -> tuple[Floats, tuple[Label, ...]]:
     known = Feature(name, "category", schema.classes)
-    labels = _read_as(known, column).coded()
-    extra = sorted(
-        labels.counts().keys() - known.codes.keys(), key=lambda x: (isinstance(x, str), x)
-    )
-    indices = {label: index for index, label in enumerate((*schema.classes, *extra))}
-    return labels.recoded(indices, np.float64), tuple(extra)
+    cells = column.read_as(known) if isinstance(column, Written) else column
+    codes, strange = _category_codes(known, cells)
+    if not (extra := sorted(strange.counts(), key=lambda x: (isinstance(x, str), x))):
+        return codes.astype(np.float64), ()
+    if np.isnan(codes).all():
+        own, given = (
+            ", ".join(map(repr, x[:8])) + ", ..." * (len(x) > 8) for x in (schema.classes, extra)
+        )
+        raise FunctreeError(
+            f"the labels in {name!r} are {given}, but the model's classes are {own}: "
+            "spell them as the model does"
+        )
+    indices = {x: index for index, x in enumerate(extra, len(schema.classes))}
+    return np.fmax(codes, strange.recoded(indices, np.float64)), tuple(extra)

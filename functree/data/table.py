@@ -6,15 +6,16 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from attrs import evolve, field, frozen
 from numpy.typing import NDArray
 
 from functree import limits
-from functree.data.columns import EXACT_INTEGERS, Column, array_column, plain, values_column
+from functree.data.columns import EXACT_INTEGERS, Column, cell_at
 from functree.data.frames import as_column, is_pandas, named_columns
+from functree.data.objects import array_column, values_column
 from functree.errors import FunctreeError, suggestion
 
 
@@ -36,6 +37,7 @@ class Table:
     columns: Mapping[str, Column] = field(converter=_columns)
     named: bool = field(default=True, kw_only=True)
     from_file: bool = field(default=False, kw_only=True)
+    missing: tuple[str, ...] = field(default=(), kw_only=True)  # as the file was read
 
     def __attrs_post_init__(self) -> None:
         lengths = {len(column): name for name, column in self.columns.items()}
@@ -65,8 +67,10 @@ class Table:
         return f"<Table: {len(self):,} rows of {', '.join(self.names):.200}>"
 
     def find(self, column: str | int) -> str:
-        """The exact name of a column given by name or position."""
+        """The exact name of a column given by name or position. A number is first a label."""
         if isinstance(column, int | np.integer):
+            if str(column) in self.columns or all(name.isdigit() for name in self.columns):
+                return self.find(str(column))
             if -len(self.columns) <= column < len(self.columns):
                 return self.names[column]
             raise FunctreeError(f"there is no column {column}: the table has {len(self.columns)}")
@@ -94,8 +98,12 @@ class Table:
 
     def row(self, index: int) -> dict[str, Any]:
         """One row, by name."""
-        picked = np.arange(len(self))[[index]]
-        return {k: plain(v.take(picked).array()[0]) for k, v in self.columns.items()}
+        return {name: cell_at(column, index) for name, column in self.columns.items()}
+
+
+def is_name(given: object) -> TypeGuard[str | int]:
+    """Whether this picks a column, and is not the values themselves."""
+    return isinstance(given, str) or type(given) is int
 
 
 def folded(text: object) -> str:
@@ -189,7 +197,8 @@ def _not_a_table(found: str) -> FunctreeError:
 
 def _named_table(pairs: list[tuple[Any, Any]], only: Collection[str] | None) -> Table:
     limits.require_at_most(len(pairs), limits.FEATURES, "columns")
-    if all(label == i and type(label) is int for i, (label, _) in enumerate(pairs)):
+    counted = all(label == i and type(label) is int for i, (label, _) in enumerate(pairs))
+    if counted and set(only or ()).isdisjoint(map(str, range(len(pairs)))):
         columns = dict(zip(positional_names(len(pairs)), (v for _, v in pairs), strict=True))
         return Table(columns, named=False)
     columns = {str(label): values for label, values in pairs}
@@ -208,7 +217,7 @@ def require_unique(names: Sequence[str]) -> None:
 
 def _rows_table(rows: list[Any], only: Collection[str] | None) -> Table:
     if rows and all(isinstance(row, Mapping) for row in rows):
-        labels = dict.fromkeys(label for row in rows for label in row)
+        labels = dict.fromkeys(label for row in rows for label in row) or [""]
         return _named_table([(k, [row.get(k) for row in rows]) for k in labels], only)
     for index, row in enumerate(rows):
         if isinstance(row, str | bytes | Mapping) or not hasattr(row, "__len__"):

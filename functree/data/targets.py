@@ -34,9 +34,8 @@ def targets_of(name: str, column: Column, task: Task | None) -> Targets:
     """The target column, for the given task or the one that its values suggest."""
     if task is not None and task not in TASKS:
         raise FunctreeError(f"there is no task {task!r}: {suggestion(task, TASKS)}")
-    if task == "classification" and isinstance(column, Written):
-        return _classes(name, column.coded())
-    column = typed(column)
+    if isinstance(column, Written):
+        column = column.labels(task == "classification")
     if isinstance(column, Numbers) and task != "regression":
         if (counted := _small_codes(column, task)) is not None:
             return counted
@@ -62,7 +61,7 @@ def _small_codes(column: Numbers, task: Task | None) -> Targets | None:
         return None
     counts = np.bincount(indices)
     (classes,) = counts.nonzero()
-    if len(classes) > FEW_CLASSES and task is None:
+    if task is None and not _few(classes, len(codes)):
         return None
     if len(classes) < len(counts):
         indices = (np.cumsum(counts > 0) - 1)[indices]
@@ -75,7 +74,7 @@ def _numbers_classify(name: str, column: Numbers) -> bool:
     if _fractional(values[:64]) or _fractional(values):
         return False
     distinct = np.unique(values[values == values])
-    if len(distinct) <= FEW_CLASSES:
+    if _few(distinct, int(np.count_nonzero(values == values))):
         return True
     if distinct[0] in (0, 1) and distinct[-1] - distinct[0] == len(distinct) - 1:
         raise FunctreeError(
@@ -87,6 +86,13 @@ def _numbers_classify(name: str, column: Numbers) -> bool:
             _REGRESS,
         )
     return False
+
+
+def _few(distinct: NDArray[Any], rows: int) -> bool:
+    """Whether whole numbers are few, and recur or lie close together, as amounts do not."""
+    if not 4 < len(distinct) <= FEW_CLASSES:
+        return len(distinct) <= FEW_CLASSES
+    return 3 * len(distinct) <= 2 * rows or float(distinct[-1]) - float(distinct[0]) < FEW_CLASSES
 
 
 def _fractional(values: NDArray[Any]) -> bool:

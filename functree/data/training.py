@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 from numpy.typing import NDArray
 
 from functree import limits
-from functree.data.columns import Column, Numbers, typed
+from functree.data.columns import Column, Numbers, Written, typed
 from functree.data.features import feature_of, is_identifier
 from functree.data.frames import as_column
 from functree.data.notices import notice
+from functree.data.remembering import spellings
 from functree.data.table import (
     Table,
     as_table,
     frame_matrix,
+    is_name,
     number_matrix,
     positional_names,
     stacked,
@@ -53,6 +55,7 @@ class TrainingData:
     weights: NDArray[np.float64] | None
     kept: NDArray[np.intp] | None = None
     groups: NDArray[np.intp] | None = None
+    spellings: Mapping[str, Any] = field(factory=dict)  # fields of the schema
 
 
 def training_schema(given: TrainingData, columns: NDArray[Any], precision: Precision) -> Schema:
@@ -65,12 +68,14 @@ def training_schema(given: TrainingData, columns: NDArray[Any], precision: Preci
         precision=precision,
         label_type=given.label_type,
         named=given.named,
+        **given.spellings,
     )
 
 
 @lru_cache(maxsize=4096)
 def _found_number(feature: Feature, fractions: bool, gaps: bool) -> Feature:
-    return evolve(feature, whole=not fractions, had_missing=gaps)
+    zoned = bool(feature.zoned) if feature.kind == "date" else None
+    return evolve(feature, whole=not fractions, had_missing=gaps, zoned=zoned)
 
 
 def _as_found(feature: Feature, fractions: bool, gaps: bool) -> Feature:
@@ -95,7 +100,7 @@ def training_data(
     if max_categories is not None and (type(max_categories) is not int or max_categories < 2):
         raise FunctreeError(Option("max_categories"), f" must be 2 or more; got {max_categories!r}")
     categorical, ignore = _listed(categorical), _listed(ignore)
-    needed = [name for name in (y, weights, groups) if isinstance(name, str)]
+    needed = [name for name in (y, weights, groups) if is_name(name)]
     if not (categorical or ignore or needed):
         if (matrix := number_matrix(X)) is not None:
             features = _unnamed_features(matrix.shape[1])
@@ -108,15 +113,16 @@ def training_data(
     table = as_table(X, without=set(ignore).difference(needed))
     as_categories = set(map(table.find, categorical))
     unused = set(map(table.find, ignore))
-    if isinstance(weights, str):
+    if is_name(weights):
         unused.add(name := table.find(weights))
         weights = table.columns[name]
-    if isinstance(groups, str):
+    if is_name(groups):
         unused.add(name := table.find(groups))
         groups = table.columns[name]
     target, column = _target_column(table, y)
     if target in as_categories:
         task = task or "classification"
+        column = column.coded() if isinstance(column, Written) and task != "regression" else column
     labels = _labels(target, column, len(table), task, weights, groups)
     rows, kept = len(labels.targets), labels.kept
 
@@ -139,7 +145,8 @@ def training_data(
             pairs.append((_placeholder(name, source), np.full(rows, np.nan, np.float32)))
     _require_features(len(pairs))
     features, columns = zip(*pairs, strict=True)
-    return TrainingData(features, table.named, stacked(columns, rows), *labels)
+    spelt = spellings(table, [*(feature.name for feature in features), target])
+    return TrainingData(features, table.named, stacked(columns, rows), *labels, spelt)
 
 
 def _listed(names: Names | None) -> tuple[str | int, ...]:
@@ -175,9 +182,10 @@ def _target_name(y: Any) -> str:
 
 
 def _target_column(table: Table, y: Any) -> tuple[str, Column]:
-    if isinstance(y, str):
+    if is_name(y):
         return (name := table.find(y)), table.columns[name]
-    column = as_column(name := _target_name(y), y)
+    label = str(getattr(y, "name", None))
+    column = as_column(name := label if label.isdigit() and label in table else _target_name(y), y)
     if name in table and hasattr(y, "name") and _same_cells(column, table.columns[name]):
         notice(f"left out column {name!r}, which is the target itself")
         return name, column

@@ -12,7 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import functree as ft
-from functree.exporters.document import from_document, to_document
+from functree.exporters.document import to_document
+from functree.exporters.document_reading import from_document
 from functree.testing import models
 from tests.exports.samples import GOLDEN, chain, classifier, regression_forest
 from tests.support import ROOT

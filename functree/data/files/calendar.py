@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from functree.data.arrow import arrow_column
 from functree.data.columns import Typed, typed
-from functree.data.dates import moment
+from functree.data.values import moment
 
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {

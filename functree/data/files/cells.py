@@ -13,7 +13,7 @@ from attrs import field, frozen
 from numpy.typing import NDArray
 
 from functree.data.arrow import arrow_texts, dictionary_column, flags
-from functree.data.columns import OR_RETYPE, Coded, Dates, Numbers, Typed, Written, values_column
+from functree.data.columns import OR_RETYPE, Coded, Dates, Numbers, Typed, Written
 from functree.data.features import is_identifier
 from functree.data.files import numerals
 from functree.data.files.calendar import iso_dates, looks_like_date, parsed_dates
@@ -21,6 +21,7 @@ from functree.data.files.numerals import GAPS, looks_like_number
 from functree.data.files.options import Reading
 from functree.data.files.spelling import cleaned, matched, with_one_spelling
 from functree.data.notices import notice
+from functree.data.objects import exact_numbers
 from functree.errors import FunctreeError, Option
 from functree.schema import Feature, Label
 
@@ -192,9 +193,9 @@ class Cells(Written):
         if numerals.holds_long_integers(floats):
             pairs = zip(self.words, floats.tolist(), strict=True)
             exact = [int(k) if re.fullmatch(r"[-+]?\d{1,19}", k) else x for k, x in pairs]
-            column = values_column(self.name, exact)
-            assert isinstance(column, Numbers)
-            return column.take(self.raw.codes)
+            return exact_numbers(self.name, [x if x == x else None for x in exact]).take(
+                self.raw.codes
+            )
         return numerals.narrowed(floats).take(self.raw.codes)
 
     def _dates(self, hint: Parts = OR_RETYPE) -> Dates:

@@ -1,0 +1,108 @@
+"""Which of the user's columns, or of a row's cells, is which of a model's features."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from functree.data.frames import is_pandas
+from functree.data.notices import notice
+from functree.data.table import Table
+from functree.errors import FunctreeError, suggestion
+from functree.model import Model
+from functree.schema import Schema
+
+
+def needed_features(reader: Model | Schema) -> Sequence[bool]:
+    """Whether each feature must be read: all of a schema's, or those that a model's trees test."""
+    return reader.derived(_tested) if isinstance(reader, Model) else [True] * len(reader.features)
+
+
+def _tested(model: Model) -> list[bool]:
+    tested = np.zeros(len(model.schema.features), bool)
+    for nodes in model.nodes:
+        tested[nodes.feature[nodes.arity > 0]] = True
+    return list(tested.tolist())
+
+
+def column_names(schema: Schema, needed: Sequence[bool], table: Table) -> list[str | None]:
+    """The table's column for each feature, or None for one that is not needed."""
+    width = len(table.columns)
+    # A file with no header may still have the target in the place that it had in training.
+    with_target = table.from_file and width == len(schema.features) + 1
+    names = _labels(schema, table.columns)
+    if (table.named and schema.named) or (names and (table.named or with_target)):
+        pairs = zip(names or schema.names, needed, strict=True)
+        return [_find(table, name, schema) if wanted else None for name, wanted in pairs]
+    require_width(schema, width, "X has {} columns")
+    if table.named:
+        _note_positions(table.names)
+    return [name if wanted else None for name, wanted in zip(table.names, needed, strict=True)]
+
+
+def row_values(reader: Model | Schema, row: Any) -> Any:
+    """A row's cells in the order of the features. One that is not needed may be absent."""
+    schema = reader.schema if isinstance(reader, Model) else reader
+    if isinstance(row, Mapping):
+        return _by_name(reader, schema, row)
+    if isinstance(row, str | bytes) or not hasattr(row, "__len__") or getattr(row, "ndim", 1) != 1:
+        raise FunctreeError(f"a row must be a sequence or a mapping of values; got {row!r:.60}")
+    if is_pandas(row, 1):
+        cells, numbered = dict(zip(map(str, row.index), row, strict=True)), row.index.dtype.kind
+        by_label = numbered not in "iu" or not cells.keys().isdisjoint(schema.names)
+        if by_label if schema.named else _labels(schema, cells):
+            return _by_name(reader, schema, cells)
+        if numbered not in "iu":
+            _note_positions(list(cells))
+    require_width(schema, len(row), "the row has {} values")
+    return row
+
+
+def _by_name(reader: Model | Schema, schema: Schema, row: Mapping[Any, Any]) -> list[Any]:
+    if all(name in row for name in schema.names):
+        return [row[name] for name in schema.names]
+    cells = {str(key): value for key, value in row.items()}
+    names = _labels(schema, cells) or schema.names
+    for name, wanted in zip(names, needed_features(reader), strict=True):
+        if wanted and name not in cells:
+            raise _no_column(name, cells, schema)
+    return list(map(cells.get, names))
+
+
+def _labels(schema: Schema, present: Mapping[str, Any]) -> Sequence[str]:
+    """The features' labels, if all are present. An unnamed one may go by its position's number."""
+    if all(name in present for name in schema.names):
+        return schema.names
+    numbers = [] if schema.named else [name.removeprefix("x") for name in schema.names]
+    return numbers if all(number in present for number in numbers) else ()
+
+
+def _note_positions(names: Sequence[str]) -> None:
+    notice(
+        "the model was fitted on columns with no names, so these are read in the order given: "
+        f"{', '.join(names):.200}"
+    )
+
+
+def _find(table: Table, name: str, schema: Schema) -> str:
+    try:
+        return table.find(name)
+    except FunctreeError:
+        raise _no_column(name, table.names, schema) from None
+
+
+def _no_column(name: str, present: Iterable[str], schema: Schema) -> FunctreeError:
+    spare = [other for other in present if other not in (*schema.names, schema.target)]
+    hint = suggestion(name, spare)
+    near = f": is it {hint.removeprefix('did you mean ')}" if hint.startswith("did") else ""
+    return FunctreeError(f"the model needs a column {name!r}, which the data does not have{near}")
+
+
+def require_width(schema: Schema, width: int, found: str) -> None:
+    if width != len(schema.features):
+        raise FunctreeError(
+            f"{found.format(width)}, but the model has {len(schema.features)} features: "
+            f"{', '.join(schema.names):.200}"
+        )
