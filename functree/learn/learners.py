@@ -106,7 +106,11 @@ def monotone_option() -> Any:
 
 @frozen(kw_only=True, repr=False)
 class _Limits(Options):
-    """The options of every tree learner. `min_samples_*` count weight; 0 turns them off."""
+    """The options of every tree learner.
+
+    `min_samples_*` count weight, or under 1 are a fraction of it; 0 turns them off. `smoothing`
+    shrinks each answer toward its ancestors', as if by that many rows.
+    """
 
     max_depth: int | None = whole_option(None, 0)
     max_leaves: int | None = whole_option(None, 1)
@@ -114,6 +118,7 @@ class _Limits(Options):
     min_samples_leaf: float = amount_option(0)
     min_gain: float = amount_option(0)
     min_impurity: float = amount_option(0)
+    smoothing: float = amount_option(0)
     class_weight: ClassWeight | None = class_weight_option()
     prune: Pruning | str | None = _prune_option(None)
 

@@ -11,14 +11,15 @@ from numpy.typing import NDArray
 
 from functree.arrays.flat import Floats
 from functree.data.dataset import Dataset, read_only
-from functree.errors import FunctreeError, suggestion
+from functree.errors import FunctreeError, Option, suggestion
+from functree.learn.class_weights import class_factors
 from functree.learn.criteria import criterion_code
 from functree.learn.kernels import records
 from functree.learn.kernels.records import Source
-from functree.learn.learners import C45, CART, ID3, TreeLearner
+from functree.learn.learners import C45, CART, DIRECTIONS, ID3, TreeLearner
+from functree.learn.policies import POLICIES
 from functree.learn.rows import Rows
-
-_METHODS = {CART: records.CART, ID3: records.ID3, C45: records.C45}
+from functree.schema import Schema
 
 
 @frozen(eq=False)
@@ -46,34 +47,46 @@ def problem(
 ) -> Problem:
     classes, width = len(data.schema.classes), len(data.columns)
     if not classes and (type(learner) is not CART or learner.class_weight is not None):
-        what = "class_weight" if type(learner) is CART else type(learner).__name__
-        raise FunctreeError(f"{what} is for classification, and this is a regression")
+        what = Option("class_weight") if type(learner) is CART else type(learner).__name__
+        raise FunctreeError(what, " is for classification, and this is a regression")
     code, criterion = criterion_code(learner.criterion, classes)
+    directions = directions_of(data.schema, getattr(learner, "monotone", None))
+    if (monotone := bool(np.count_nonzero(directions))) and criterion:
+        raise FunctreeError(Option("monotone"), " needs a built-in criterion")
+    minimums = learner.min_samples_split, learner.min_samples_leaf
+    if isinstance(learner, C45) or max(minimums) >= 1:
+        rows = rows.averaging_one()
+    min_split, min_leaf = (m * rows.weights.sum() if 0 < m < 1 else m for m in minimums)
     keys, columns, cuts = data.keys, data.columns, dict[int, Floats]()
     if isinstance(learner, ID3):
         keys, columns, cuts = _binned(data, rows, learner.bins)
     many_values = _many_values(data, rows) if isinstance(learner, C45) else np.inf
     unscale = np.ones(classes)
     if learner.class_weight is not None:
-        factors = _class_factors(data, rows, learner.class_weight)
+        factors = factors_of(data, rows, learner.class_weight)
         rows, unscale = rows.weighing(rows.weights * factors[rows.entries["label"]]), 1 / factors
     scale = 1.0 if classes else _scale(data.targets)
     targets = data.targets if scale == 1 else data.targets * scale
-    asked = (
-        _METHODS[type(learner)],
-        code,
-        criterion.address if criterion else 0,
-        classes,
-        2**62 if learner.max_depth is None else learner.max_depth,
-        learner.min_samples_split,
-        learner.min_samples_leaf,
-        learner.min_gain * scale * scale,
-        learner.min_impurity * scale * scale,
-        max_features or width,
-        many_values,
+    policies = POLICIES[type(learner)]
+    job = records.filled(
+        records.JOB,
+        **policies._asdict(),
+        bounded=not (policies.multiway or criterion),
+        monotone=monotone,
+        criterion=code,
+        last_criterion=code,
+        custom=criterion.address if criterion else 0,
+        classes=classes,
+        max_depth=2**62 if learner.max_depth is None else learner.max_depth,
+        min_split=min_split,
+        min_leaf=min_leaf,
+        min_gain=learner.min_gain * scale * scale,
+        min_impurity=learner.min_impurity * scale * scale,
+        max_features=max_features or width,
+        many_values=many_values,
+        leaves=1,
     )
-    job = np.array([asked + (0,) * (len(records.JOB.names or ()) - len(asked))], records.JOB)
-    source = Source(*map(read_only, (keys, columns, targets, unscale)))
+    source = Source(*map(read_only, (keys, columns, targets, unscale, directions)))
     codes = [feature.code_count for feature in data.schema.features if feature.categories]
     most_branches = max(2, *codes, getattr(learner, "bins", 2))
     return Problem(
@@ -91,19 +104,28 @@ def _scale(targets: Floats) -> float:
     )
 
 
-def _class_factors(data: Dataset, rows: Rows, class_weight: Any) -> Floats:
+def factors_of(data: Dataset, rows: Rows, class_weight: Any) -> Floats:
+    """What `class_weight` multiplies each class by, among these rows."""
     classes = data.schema.classes
-    if class_weight == "balanced":
-        totals = np.bincount(rows.entries["label"], rows.weights, len(classes))
-        fair = float(totals.sum()) / np.count_nonzero(totals)
-        return np.asarray(fair / np.where(totals > 0, totals, fair))
-    for label, _ in class_weight:
-        if label not in classes:
-            raise FunctreeError(
-                f"class_weight names {label!r}, which is not a class: {suggestion(label, classes)}"
-            )
-    given = dict(class_weight)
-    return np.array([given.get(label, 1) for label in classes], np.float64)
+    totals = np.bincount(rows.entries["label"], rows.weights, len(classes))
+    return class_factors(classes, totals, class_weight)
+
+
+def directions_of(schema: Schema, monotone: Any) -> NDArray[np.int32]:
+    """For each feature, 1 or -1 if the answer may only rise or only fall with it, and else 0."""
+    directions, option = np.zeros(len(schema.features), np.int32), Option("monotone")
+    if monotone and len(schema.classes) > 2:
+        raise FunctreeError(
+            option, f" is for regression or two classes, and there are {len(schema.classes)}"
+        )
+    for label, direction in monotone or ():
+        if (name := str(label)) not in schema.names:
+            hint = suggestion(name, schema.names)
+            raise FunctreeError(option, f" names {label!r}, which is not a feature: {hint}")
+        if schema.features[index := schema.names.index(name)].categories:
+            raise FunctreeError(option, f" names {label!r}, whose categories have no order")
+        directions[index] = DIRECTIONS[direction] * (len(schema.classes) != 1)
+    return directions
 
 
 def _many_values(data: Dataset, rows: Rows) -> float:

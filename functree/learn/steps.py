@@ -12,22 +12,26 @@ from functree.arrays import flat, packing
 from functree.arrays.flat import Floats
 from functree.data.dataset import read_only
 from functree.errors import FunctreeError
+from functree.learn.class_weights import rows_behind
 from functree.learn.kernels import records
-from functree.learn.kernels.fused_growth import sprout
+from functree.learn.kernels.best_first import put_in_preorder, rounded_gain
+from functree.learn.kernels.fused_growth import grow_nodes
 from functree.learn.kernels.midpoints import midpoints
 from functree.learn.kernels.records import NEVER, Growth, Scratch
 from functree.learn.kernels.tally import BLOCK_SIZE, FEW_ROWS, PASS_CELLS
-from functree.learn.learners import C45, CART
+from functree.learn.learners import C45
 from functree.learn.problem import Problem
 from functree.learn.rows import Rows
+from functree.runtime.simd import FLOAT_LANES
 from functree.runtime.sorting import COUNTS
 from functree.runtime.threads import abandonment, thread_map
 from functree.tree import Fork, Leaf, Stats, Tree
 
 
-class _Grown(NamedTuple):
-    """The parts of a kernel's buffers that it filled."""
+class Grown(NamedTuple):
+    """A kernel's job as it ended, and the parts of its buffers that it filled."""
 
+    job: Any
     frames: NDArray[Any]
     nodes: NDArray[Any]
     shares: NDArray[Any]
@@ -36,39 +40,54 @@ class _Grown(NamedTuple):
 
 
 def remaining_steps(problem: Problem, rows: Rows) -> Tree:
-    """The whole subtree that grows from these rows."""
-    grown = _sprouted(problem, rows, range(len(problem.source.columns)), one_node=False)
-    return packing.assemble(_nodes(problem, grown), len(problem.data.schema.classes))
+    """The whole subtree that grows from these rows, with at most the learner's `max_leaves`."""
+    return packing.assemble(remaining_nodes(problem, rows), len(problem.data.schema.classes))
+
+
+def remaining_nodes(problem: Problem, rows: Rows, features: range | None = None) -> flat.Nodes:
+    """The same as arrays, with tests on every feature or only on `features`."""
+    features = range(len(problem.source.columns)) if features is None else features
+    return _nodes(problem, _grown(problem, rows, features, one_node=False))
 
 
 def one_step(problem: Problem, rows: Rows, threads: int) -> Tree | Fork[Rows | Leaf]:
     """A leaf, or the best test with each child's rows."""
-    width = len(problem.source.columns)
-    if type(problem.learner) is not CART or problem.job["max_features"][0] < width:
+    return outcome(problem, searched(problem, rows, range(len(problem.source.columns)), threads))
+
+
+def searched(problem: Problem, rows: Rows, features: range, threads: int = 1) -> Grown:
+    """The one node that these rows make, when its test must be on one of `features`."""
+    job = problem.job[0]
+    if job["multiway"] or job["max_features"] < len(features):
         threads = 1  # these choices need every feature in view
-    size = -(-width // threads)
-    shares = [range(first, min(first + size, width)) for first in range(0, width, size)]
+    size = -(-len(features) // threads)
+    shares = [features[first : first + size] for first in range(0, len(features), size)]
     grown, *rivals = thread_map(
-        lambda own: _sprouted(problem, rows, own, one_node=True), shares, threads
+        lambda own: _grown(problem, rows, own, one_node=True), shares, threads
     )
     loss = abs(grown.nodes[0]["impurity"] * grown.nodes[0]["weight"])
     for rival in rivals:
         if _gain(rival) > _gain(grown) + records.TIE * loss:
             grown = rival
+    return grown
+
+
+def outcome(problem: Problem, grown: Grown) -> Tree | Fork[Rows | Leaf]:
+    """A searched node as the value that `unfold` takes."""
     head = packing.first_head(_nodes(problem, grown), len(problem.data.schema.classes))
     if isinstance(head, Leaf):
         return head
     test, _, default, stats = head
     empty = Leaf(Stats(0.0, 0.0, stats.answer))
+    children = grown.frames[::-1][["start", "size", "depth", "seed", "low", "high"]].tolist()
     seeds = [
-        Rows(_owned(grown.arena[0], start, size), depth, seed) if size else empty
-        for start, size, _, depth, seed, *_ in grown.frames[::-1].tolist()
+        Rows(_owned(grown.arena[0], start, size), depth, seed, (low, high)) if size else empty
+        for start, size, depth, seed, low, high in children
     ]
-    # Rounded, so that noise does not decide which of two equal forks a leaf budget opens.
-    return Fork(test, tuple(seeds), default, stats, float(f"{_gain(grown):.9e}"))
+    return Fork(test, tuple(seeds), default, stats, rounded_gain(_gain(grown)))
 
 
-def _gain(grown: _Grown) -> float:
+def _gain(grown: Grown) -> float:
     return float(grown.nodes[0]["gain"]) if len(grown.frames) else -np.inf
 
 
@@ -77,38 +96,33 @@ def _owned(arena: NDArray[Any], start: int, size: int) -> NDArray[Any]:
     return read_only(entries if 3 * size > len(arena) else entries.copy())  # a view holds it all
 
 
-def _sprouted(problem: Problem, rows: Rows, features: range, one_node: bool) -> _Grown:
-    jobs, size = problem.job.copy(), len(rows.entries)
-    job = jobs[0]
-    job["first_feature"], job["end_feature"], job["one_node"], job["frames"] = (
-        features.start,
-        features.stop,
-        one_node,
-        1,
-    )
-    room = 1 if one_node else size
+def _grown(problem: Problem, rows: Rows, features: range, one_node: bool) -> Grown:
+    jobs, size, (low, high) = problem.job.copy(), len(rows.entries), rows.bounds
+    job, budget = jobs[0], 0 if one_node else problem.learner.max_leaves or 0
+    job["first_feature"], job["end_feature"] = features.start, features.stop
+    job["one_node"], job["max_leaves"], job["usual_criterion"] = one_node, budget, job["criterion"]
+    job["frames"], job["parked"], job["free"] = 1, 1, size
+    room = 1 if one_node else min(size, 2 * budget or size)
+    root = {"size": size, "half": -1, "depth": rows.depth, "seed": rows.seed}
     growth = Growth(
-        np.empty(64, records.FRAME),
+        records.filled(records.FRAME, 64 + 2 * room * (budget > 0), **root, low=low, high=high),
         np.empty(room + 1, records.NODE),
         np.empty(2 * room + job["classes"], records.PAIR),
         np.empty(256, records.PAIR),
+        np.empty(room if budget else 1, records.PAIR),
         np.empty((1 if one_node else 2, size), records.ROW),
     )
-    growth.frames[0] = (0, size, -1, rows.depth, rows.seed, *[0] * 7)
     scratch, given = scratch_for(problem, size), rows.entries.view()
-    given.setflags(
-        write=True
-    )  # only so that it has the arena's type: a second would double the code
-    while (status := sprout(jobs, problem.source, scratch, growth, given)) != records.DONE:
+    given.setflags(write=True)  # only to have the arena's type: a second would double the code
+    while (status := grow_nodes(jobs, problem.source, scratch, growth, given)) != records.DONE:
         growth = resumed(status, job, growth)
-    frames, nodes, shares, operands, arena = growth
-    return _Grown(
-        frames[: job["frames"]],
-        nodes[: job["nodes"]],
-        shares[: job["shares"]],
-        operands[: job["operands"]],
-        arena,
-    )
+    nodes, shares = growth.nodes[: job["nodes"]], growth.shares[: job["shares"]]
+    operands = growth.operands[: job["operands"]]
+    if budget:
+        nodes, shares, operands = map(np.empty_like, (nodes, shares, operands))
+        work = np.empty((2, len(nodes)), np.int32)
+        operands = operands[: put_in_preorder(growth, nodes, shares, operands, *work)]
+    return Grown(job, growth.frames[: job["frames"]], nodes, shares, operands, growth.arena)
 
 
 def resumed(status: int, job: Any, growth: Growth) -> Growth:
@@ -123,10 +137,11 @@ def resumed(status: int, job: Any, growth: Growth) -> Growth:
     limits.require_at_most(job["operands"], limits.TABLE_CELLS // 4, "categories in tests")
     limits.require_at_most(job["arena"], limits.ROWS, "shares of rows with missing values")
     needs = (
-        job["frames"] + job["branches"] + 3,
+        max(job["frames"], job["parked"]) + job["branches"] + 3,
         job["nodes"] + 1,
         job["shares"] + job["classes"],
         job["operands"] + job["branches"],
+        job["forks"] + 1,
         job["arena"],
     )
     return Growth(*map(_enlarged, growth, needs))
@@ -149,8 +164,9 @@ def scratch_for(problem: Problem, rows: int) -> Scratch:
     limits.require_at_most(cells, limits.TABLE_CELLS, "pairs of a category and a class")
     return Scratch(
         table=np.empty(cells),
-        losses=np.empty(PASS_CELLS + 2 * slots),
-        tops=np.empty(PASS_CELLS // 2 + slots + FEW_ROWS, np.uint32),
+        sides=np.empty(PASS_CELLS + 2 * slots),
+        tops=np.empty(PASS_CELLS // 2 + slots, np.uint32),
+        opened=np.empty(PASS_CELLS // 2 + slots, np.uint8),
         order=np.empty((2, rows + COUNTS), np.uint64),
         plans=np.empty(width, records.PLAN),
         spare_plans=np.empty(width, records.PLAN),
@@ -159,13 +175,16 @@ def scratch_for(problem: Problem, rows: int) -> Scratch:
         channel=np.empty(classes, np.uint32),
         members=np.empty(problem.all_categories + width, np.int32),
         branches=np.empty(2 * problem.most_branches + 2),
-        side=np.empty(problem.most_branches + 1, np.int32),
+        child_of=np.empty(problem.most_branches + 1, np.int32),
+        places=np.empty(problem.most_branches + 1, np.int32),
         blocks=np.empty(width * BLOCK_SIZE, np.int32),
+        floats=np.empty(PASS_CELLS),
+        words=np.empty(FEW_ROWS + FLOAT_LANES + classes, np.uint32),
         abandoned=np.frombuffer(abandonment(), np.uint8),
     )
 
 
-def _nodes(problem: Problem, grown: _Grown) -> flat.Nodes:
+def _nodes(problem: Problem, grown: Grown) -> flat.Nodes:
     """The kernel's records as a tree's arrays, with values in place of ranks."""
     nodes = grown.nodes
     kind, feature = nodes["kind"].copy(), nodes["feature"].copy()
@@ -179,11 +198,14 @@ def _nodes(problem: Problem, grown: _Grown) -> flat.Nodes:
             [problem.cuts[f] for f in feature[ranges].tolist()]
         )
     impurity, answer = nodes["impurity"].copy(), nodes["answer"].copy()
+    monotone, classes = grown.job["monotone"], grown.job["classes"]
+    if monotone and not classes:
+        answer = nodes["held"].copy()
     if problem.scale != 1:
         with np.errstate(over="ignore"):
             impurity = np.nan_to_num(impurity / problem.scale / problem.scale)
         answer /= problem.scale
-    return flat.Nodes(
+    found = flat.Nodes(
         kind,
         nodes["arity"].copy(),
         feature,
@@ -200,6 +222,27 @@ def _nodes(problem: Problem, grown: _Grown) -> flat.Nodes:
         grown.shares["value"].copy(),
         operand,
         grown.operands["index"].copy(),
+    )
+    found = with_rows(problem, found)
+    return _voting(found, nodes["held"]) if monotone and classes else found
+
+
+def with_rows(problem: Problem, nodes: flat.Nodes) -> flat.Nodes:
+    """The nodes with the rows behind their weights, which class weights set apart."""
+    if problem.learner.class_weight is None:
+        return nodes._replace(rows=nodes.weight)
+    return nodes._replace(rows=rows_behind(nodes, 1 / problem.source.unscale))
+
+
+def _voting(nodes: flat.Nodes, second: Floats) -> flat.Nodes:
+    """The nodes with these shares for the second of two classes."""
+    both = np.column_stack([1 - second, second])  # so that the first's are in order too
+    owner, label = both.nonzero()
+    return nodes._replace(
+        answer=(second > 0.5).astype(np.float64),
+        share_count=np.bincount(owner).astype(np.int32),
+        share_class=label.astype(np.int32),
+        share=both[owner, label],
     )
 
 

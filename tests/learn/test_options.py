@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import functree as ft
+from functree.arrays import flat
 
 X, Y = np.arange(8.0)[:, None], [0, 0, 0, 0, 0, 1, 0, 1]
 EMPHASIS = 1.0
@@ -35,7 +36,8 @@ def test_class_weights_act_as_row_weights(learner):
         X, Y, learner(bins=8) if learner is ft.ID3 else learner(), weights=np.where(Y, 3, 1)
     )
     options = {"bins": 8} if learner is ft.ID3 else {}
-    assert ft.fit(X, Y, learner(class_weight={1: 3}, **options)).tree == by_row.tree
+    by_class = ft.fit(X, Y, learner(class_weight={1: 3}, **options)).nodes[0]
+    assert flat.equal(by_class._replace(rows=by_class.weight), by_row.nodes[0])
     balanced = ft.fit(X, Y, learner(class_weight="balanced")).tree.stats
     assert (balanced.weight, *balanced.answer.proportions) == pytest.approx((8, 0.5, 0.5))
 
@@ -61,7 +63,7 @@ def test_class_weights_do_not_count_towards_the_limits():
         (lambda: ft.fit(X, Y, ft.C45(), task="regression"), "C45 is for classification"),
         (lambda: ft.fit(X, Y, ft.CART(criterion="gini"), task="regression"), "cannot be used for"),
         (lambda: ft.fit(X, Y, ft.CART(prune="error-based"), task="regression"), "for classif"),
-        (lambda: ft.fit(X, Y, ft.CART(class_weight={2: 1})), "2, which is not a class"),
+        (lambda: ft.fit(X, Y, ft.CART(class_weight={"1": 1})), "'1', which is not a class"),
         (lambda: ft.fit(X, Y, threads=0), "threads"),
         (lambda: ft.fit(X, Y, precision="half"), "precision"),
     ],

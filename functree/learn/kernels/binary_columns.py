@@ -8,11 +8,11 @@ from functree.learn.kernels.records import AHEAD
 from functree.runtime.compiled import Floats, Record, inlined, inner, prefetch, signed, unsigned
 from functree.runtime.simd import FLOAT_LANES, if_at_most, load, load_as_floats, store
 
-_SPARSEST = 4  # columns for each flag, beyond which one flag at a time is faster
+_SPARSEST = 4  # columns for each binary one, beyond which one at a time is faster
 
 
 @inner
-def tally_flags(
+def tally_binary(
     job: Record,
     keys: Any,
     targets: Any,
@@ -22,18 +22,18 @@ def tally_flags(
     table: Floats,
     sums: Floats,
 ) -> bool:
-    """Fill the slots of every flag's plan, if they are many and close together, and say if so.
+    """Fill the slots of every binary column, if they are many and close together, and say if so.
 
     For each channel, `sums` gets a line of lanes for key 1 and then a line for key 2.
     """
-    first, end, flags, k = keys.shape[1], 0, 0, job.channels
+    first, end, count, k = keys.shape[1], 0, 0, job.channels
     for plan in plans:
-        if plan.flag:
+        if plan.binary:
             first, end = min(first, signed(plan.feature)), max(end, signed(plan.feature) + 1)
-            flags += 1
+            count += 1
     width = end - first
     line = (width + FLOAT_LANES - 1) // FLOAT_LANES * FLOAT_LANES
-    if flags < max(FLOAT_LANES, width // _SPARSEST) or 2 * k * line > len(sums):
+    if count < max(FLOAT_LANES, width // _SPARSEST) or 2 * k * line > len(sums):
         return False
     for cell in range(2 * k * line):
         sums[cell] = 0.0
@@ -44,7 +44,7 @@ def tally_flags(
         for c in range(own, own + 1 if job.classes else k):
             for lane in range(0, line, FLOAT_LANES):
                 prefetch(keys, coming, first + lane)
-                # The last lanes step back to end with the last flag, which keeps them in the table.
+                # The last lanes step back to end with the last column, to stay in the table.
                 key = load_as_floats(keys, start + min(lane, width - FLOAT_LANES))
                 ones, twos = 2 * c * line + lane, (2 * c + 1) * line + lane
                 store(sums, ones, load(sums, ones) + if_at_most(key, 1.0, amount, 0.0))
@@ -54,7 +54,7 @@ def tally_flags(
     for plan in plans:
         lane = plan.feature - first
         lane += (line - width) * (lane >= line - FLOAT_LANES)
-        for slot in range(plan.slots if plan.flag else 0):
+        for slot in range(plan.slots if plan.binary else 0):
             for c in range(k):
                 total = sums[unsigned((2 * c + slot) * line + lane)]
                 table[unsigned((plan.at + 1 + slot) * k + c)] = total
@@ -63,10 +63,10 @@ def tally_flags(
 
 @inlined
 def copy_others(plans: Any, spare: Any) -> int:
-    """Copy the plans that are not of flags to `spare`, and count them."""
+    """Copy the plans that are not of binary columns to `spare`, and count them."""
     count = 0
     for plan in plans:
-        if not plan.flag:
+        if not plan.binary:
             spare[count] = plan
             count += 1
     return count

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from functree.learn.kernels.records import C45, CUSTOM, SPARE, TOTAL
+from functree.learn.kernels.records import CUSTOM, SPARE, TOTAL
 from functree.learn.kernels.scoring import (
     add_row,
     add_slots,
@@ -73,7 +73,7 @@ def score_branches(job: Record, plan: Record, groups: int, table: Floats) -> Non
         information -= x_log_x(weight_of(job, table, slot))
         large_enough += at_least(job, rows_in(job, table, slot), job.min_leaf)
         add_slots(table, job.channels, SPARE, SPARE, slot)
-    if large_enough >= (2 if job.method == C45 else max(2, groups)):
+    if large_enough >= (2 if job.two_large_suffice else max(2, groups)):
         plan.loss, plan.gain = loss, losses(job, table, SPARE, SPARE)[0] - loss
         plan.split_information = information - x_log_x(weight_of(job, table, plan.at))
 

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from functree.learn.kernels.partition import deal, heaviest_child, size_children
 from functree.learn.kernels.records import (
-    C45,
     DONE,
     ESTIMATE,
     J48_TIE,
@@ -45,7 +44,7 @@ _ROWS_BETWEEN_PAUSES = 10_000_000
 
 
 @kernel
-def revisit(
+def prune_by_error(
     jobs: Jobs,
     source: Source,
     scratch: Scratch,
@@ -58,8 +57,9 @@ def revisit(
 ) -> int:
     """Work off the frames: PRUNE edits `paths` and `arities`; WRITE then lists the new nodes."""
     job, visited = jobs[0], 0
-    frames, nodes, shares, _, arena = growth
-    table, branches, taken, places = scratch.table, scratch.branches, scratch.order[0], scratch.side
+    frames, nodes, shares, _, _, arena = growth
+    table, branches, places = scratch.table, scratch.branches, scratch.places
+    taken = scratch.order[0]
     while job.frames:
         top = job.frames - 1
         frame = frames[top]
@@ -77,6 +77,9 @@ def revisit(
         visited += len(rows) + 1
         if stage == WEIGH:  # the children are pruned: try the heaviest one on all the rows
             frame.stage, frame.subtree_errors, frame.errors = RAISE, frame.errors, 0.0
+            if job.monotone:  # a raised subtree would answer for rows outside its bounds
+                frame.errors = np.inf
+                continue
             frames[top + 1] = frame
             trial = frames[top + 1]
             trial.place, trial.stage, trial.parent = frame.heaviest, ESTIMATE, top
@@ -86,7 +89,7 @@ def revisit(
         node.arity, node.first_share = arity, job.shares
         if arity and stage != RAISE:
             _route(job, paths, place, node, values, rows, taken, branches)
-            if job.method == C45:
+            if job.shares_missing:
                 node.default = heaviest_child(node, branches)
             heaviest = _last_heaviest(node, branches)
             job.arena = frame.free + size_children(job, node, branches)
@@ -149,7 +152,7 @@ def _route(
     taken: Any,
     branches: Floats,
 ) -> None:
-    step, shared = paths.steps[place], job.method == C45
+    step, shared = paths.steps[place], job.shares_missing
     for i in range(2 * node.arity + 2):
         branches[i] = 0.0
     for i in range(len(rows)):

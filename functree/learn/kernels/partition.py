@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from functree.arrays.flat import CATEGORIES, MISSING, RANGES, THRESHOLD
-from functree.learn.kernels.records import C45, CART, J48_TIE, TIE
+from functree.learn.kernels.records import J48_TIE, TIE, Source
 from functree.learn.kernels.tally import key_at
 from functree.runtime.compiled import (
     Floats,
@@ -21,39 +21,39 @@ from functree.runtime.compiled import (
 def route(
     job: Record,
     plan: Record,
-    column: Record,
     node: Record,
-    keys: Any,
+    source: Source,
     rows: Any,
     members: Any,
-    side: Any,
+    child_of: Any,
     taken: Any,
     branches: Floats,
 ) -> None:
     """Note each row's child in `taken` and each child's weight and rows in `branches`."""
-    by_threshold = not column.categorical and (job.method == CART or job.method == C45)
-    node.feature, node.arity = plan.feature, 2 if by_threshold or job.method == CART else column.top
+    keys, column = source.keys, source.columns[plan.feature]
+    by_threshold, by_subset = not (column.categorical or job.binned), not job.multiway
+    node.feature, node.arity = plan.feature, 2 if by_threshold or by_subset else column.top
     for i in range(2 * node.arity + 2):
         branches[i] = 0.0
     missing_side = node.arity
     if by_threshold:
-        if job.method == CART:
+        if job.learns_missing:
             missing_side = 1 - plan.missing_left
         _route_by_threshold(plan, node, missing_side, keys, rows, taken, branches)
     else:
         node.kind = CATEGORIES if column.categorical else RANGES
-        if job.method == CART:  # the first category's side comes first
+        if by_subset:  # the first category's side comes first
             own = members[plan.first_member : plan.first_member + plan.members]
             for member in own:
-                side[member >> 1] = (member ^ own[0]) & 1
-            missing_side = side[0]
+                child_of[member >> 1] = (member ^ own[0]) & 1
+            missing_side = child_of[0]
         for i in range(len(rows)):
             key = key_at(keys, rows, i, plan.feature)
-            child = side[key] if job.method == CART else signed(key) - 1 if key else missing_side
+            child = child_of[key] if by_subset else signed(key) - 1 if key else missing_side
             taken[i] = child
             branches[2 * child] += rows[i].weight
             branches[2 * child + 1] += 1
-    learned = plan.missing and job.method == CART
+    learned = plan.missing and job.learns_missing
     node.default = missing_side if learned else heaviest_child(node, branches)
 
 
@@ -102,11 +102,11 @@ def _route_by_threshold(
 
 @inner
 def write_operands(
-    job: Record, plan: Record, top: int, node: Record, members: Any, branches: Floats, operands: Any
+    job: Record, plan: Record, node: Record, members: Any, branches: Floats, operands: Any
 ) -> None:
     """List the codes of a test on categories or ranges, ascending, each with its child."""
-    count = 0
-    if job.method != CART:
+    count, top = 0, job.branches
+    if job.multiway:
         count = node.arity - (node.kind == RANGES)
         for code in range(count):
             operands[code].index, operands[code].value = code, code
@@ -140,7 +140,7 @@ def size_children(job: Record, node: Record, branches: Floats) -> int:
         known_weight += branches[2 * child]
     for child in range(node.arity):
         share = branches[2 * child] / known_weight if known_weight else 1 / node.arity
-        share = share if job.method == C45 else 1.0 * (child == node.default)
+        share = share if job.shares_missing else 1.0 * (child == node.default)
         if unknown:
             branches[2 * child] = share if share > J48_TIE else 0.0
             branches[2 * child + 1] += unknown if share > J48_TIE else 0

@@ -10,10 +10,11 @@ import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
 
+from functree.learn.kernels.monotone import cost_of_holding
 from functree.learn.kernels.records import (
-    C45,
     CUSTOM,
     ENTROPY,
+    ERROR,
     GINI,
     SQUARED_ERROR,
     TIE,
@@ -60,8 +61,13 @@ def _losses(
         rest = max(0.0, table[b + unsigned(c)] - own)
         weight += own
         rest_weight += rest
+        if criterion == ERROR:
+            terms, rest_terms = max(terms, own), max(rest_terms, rest)
+            continue
         terms += own * own if criterion == GINI else x_log_x(own)
         rest_terms += rest * rest if criterion == GINI else x_log_x(rest)
+    if criterion == ERROR:
+        return weight - terms, rest_weight - rest_terms
     if criterion == ENTROPY:
         return x_log_x(weight) - terms, x_log_x(rest_weight) - rest_terms
     return quadratic_loss(weight, terms, weight), quadratic_loss(
@@ -147,7 +153,7 @@ def rows_in(job: Record, table: Floats, slot: int) -> float:
 
 @inlined
 def at_least(job: Record, rows: float, minimum: float) -> bool:
-    return rows >= (minimum - 1e-6 if job.method == C45 else minimum * (1 - TIE))
+    return rows >= (minimum - job.tolerance if job.tolerance else minimum * (1 - TIE))
 
 
 @inlined
@@ -177,6 +183,7 @@ def _sweep(
     job: Record,
     criterion: int,
     k: int,
+    monotone: bool,
     table: Floats,
     sides: Floats,
     start: int,
@@ -192,6 +199,10 @@ def _sweep(
         if minimum:
             own = rows_in(job, table, slot)
             if not at_least(job, min(own, rows - own), minimum):
+                continue
+        if monotone:
+            right += cost_of_holding(job, table, slot, left + right)
+            if right == np.inf:
                 continue
         cuts += 1
         if left + right < best - tie:
@@ -209,8 +220,9 @@ def sweep(
     -1), and how many such cuts there are.
     """
     # The same code three times over: constants let the compiler unroll the commonest cases.
-    if job.criterion == GINI and job.channels == 2:
-        return _sweep(job, GINI, 2, table, sides, start, end, whole, minimum)
-    if job.criterion == SQUARED_ERROR:
-        return _sweep(job, SQUARED_ERROR, 3, table, sides, start, end, whole, minimum)
-    return _sweep(job, job.criterion, job.channels, table, sides, start, end, whole, minimum)
+    criterion, k, monotone = job.criterion, job.channels, job.monotone
+    if criterion == GINI and k == 2 and not monotone:
+        return _sweep(job, GINI, 2, False, table, sides, start, end, whole, minimum)
+    if criterion == SQUARED_ERROR and not monotone:
+        return _sweep(job, SQUARED_ERROR, 3, False, table, sides, start, end, whole, minimum)
+    return _sweep(job, criterion, k, monotone, table, sides, start, end, whole, minimum)

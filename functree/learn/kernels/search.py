@@ -6,14 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from functree.learn.kernels.binary_columns import copy_others, tally_flags
+from functree.learn.kernels.binary_columns import copy_others, tally_binary
 from functree.learn.kernels.categories import best_subset, gather_groups, score_branches
 from functree.learn.kernels.records import (
-    C45,
-    CART,
-    CUSTOM,
     FIRST_SLOT,
-    ID3,
     J48_TIE,
     NEVER,
     Scratch,
@@ -49,12 +45,13 @@ def choose(job: Record, source: Source, scratch: Scratch, rows: Any, seed: Any) 
     plans, features, columns = scratch.plans, scratch.features, source.columns
     count, searched, winner = 0, 0, -1
     # What was constant above is constant here. A forest's draw must not depend on knowing that.
-    known = job.depth if job.max_features == len(columns) else 0
+    # Best first, the last node at each depth need not be this one's ancestor.
+    known = job.depth if job.max_features == len(columns) and not job.max_leaves else 0
     for feature in range(job.first_feature, job.end_feature):
         features[unsigned(count)], varies = feature, scratch.constant_at[feature] >= known
         scratch.constant_at[feature] = NEVER if varies else scratch.constant_at[feature]
         count += varies
-    job.bar, job.members = np.inf, 0
+    job.bar, job.members = job.loss + job.excess if job.monotone else np.inf, 0
     while searched < count and winner < 0:
         drawn = min(searched + job.max_features, count)
         for i in range(searched, drawn if job.max_features < count else 0):
@@ -69,7 +66,7 @@ def choose(job: Record, source: Source, scratch: Scratch, rows: Any, seed: Any) 
             end = planned + lay_out(job, source.keys, columns, rows, batch, plans[planned:])
             _score(job, source, scratch, rows, plans[planned:end])
             planned = end
-        if job.method == C45:
+        if job.by_ratio:
             winner = _best_ratio(job, columns, plans[:planned])
         else:
             winner = _best_gain(job, plans[:planned])
@@ -81,61 +78,64 @@ def choose(job: Record, source: Source, scratch: Scratch, rows: Any, seed: Any) 
 @inlined
 def _score(job: Record, source: Source, scratch: Scratch, rows: Any, plans: Any) -> None:
     """Find each planned feature's best split, in one pass over the rows and then some slots."""
-    keys, columns, targets, _ = source
-    table, sides, tops, order = scratch.table, scratch.losses, scratch.tops, scratch.order
+    keys, columns, targets = source.keys, source.columns, source.targets
+    table, sides, tops, order = scratch.table, scratch.sides, scratch.tops, scratch.order
     constant_at, channel, abandoned = scratch.constant_at, scratch.channel, scratch.abandoned
+    opened = scratch.opened
     clear_slots(table, job.channels, FIRST_SLOT, plans[-1].at + plans[-1].slots + 1)
     others = plans
-    if tally_flags(job, keys, targets, rows, channel, plans, table, sides):
+    if tally_binary(job, keys, targets, rows, channel, plans, table, scratch.floats):
         others = scratch.spare_plans[: copy_others(plans, scratch.spare_plans)]
     if len(others):
-        tally(job, keys, targets, rows, channel, others, table, tops, scratch.blocks)
+        tally(job, keys, targets, rows, channel, others, table, tops, scratch.words, scratch.blocks)
     for plan in plans:
         column = columns[plan.feature]
-        plan.loss, plan.key, plan.missing_left, plan.cuts, plan.sides = np.inf, 0, False, 0, 0
+        plan.loss, plan.key, plan.missing_left, plan.cuts, plan.copies = np.inf, 0, False, 0, 0
         plan.missing = column.missing and weight_of(job, table, plan.at) > 0
         if _perfect(job) or abandoned[0]:
             continue
-        if not column.categorical and job.method != ID3:
+        job.direction = source.directions[plan.feature]
+        if not (column.categorical or job.binned):
             cut_between_slots(job, plan, column.top, table, sides, tops)
-            constant_at[plan.feature] = NEVER if plan.sides else job.depth
+            constant_at[plan.feature] = NEVER if plan.copies else job.depth
             continue
         found = 0
         if plan.coarse:
-            tops[plan.at], tops[plan.at + 1] = 0, 1
-            found = sort_rows(plan, signed(0), keys, rows, tops, order)
+            opened[plan.at], opened[plan.at + 1] = 0, 1
+            found = sort_rows(plan, signed(0), keys, rows, opened, order)
         groups = gather_groups(job, plan, order[0][:found], targets, rows, channel, table, tops)
         constant_at[plan.feature] = NEVER if groups + plan.missing > 1 else job.depth
-        if job.method == CART:
-            best_subset(job, plan, groups, table, sides, tops, order, scratch.members)
-        else:
+        if job.multiway:
             score_branches(job, plan, groups, table)
+        else:
+            best_subset(job, plan, groups, table, sides, tops, order, scratch.members)
     # Only now is the bar as low as slot edges can set it, which spares the most sorting.
     for plan in plans:
-        for side in range(plan.sides if plan.coarse and not abandoned[0] else 0):
-            if open_slots(job, plan, side, columns[plan.feature].top, table, sides, tops):
-                entries = order[0][: sort_rows(plan, side, keys, rows, tops, order)]
+        job.direction = source.directions[plan.feature]
+        for copy in range(plan.copies if plan.coarse and not abandoned[0] else 0):
+            if open_slots(job, plan, copy, columns[plan.feature].top, table, sides, tops, opened):
+                entries = order[0][: sort_rows(plan, copy, keys, rows, opened, order)]
                 cut_inside_slots(
-                    job, plan, side, entries, targets, rows, channel, table, sides, tops
+                    job, plan, copy, entries, targets, rows, channel, table, sides, tops
                 )
-        if job.method == C45 and plan.cuts:
+        if job.by_ratio and plan.cuts:
             _correct_for_cuts(job, plan, table)
 
 
 @inlined
 def _perfect(job: Record) -> bool:
     """Whether a split leaves nothing for a later feature to improve on."""
-    return job.bar <= job.tie and job.method == CART and job.criterion != CUSTOM  # type: ignore[no-any-return]
+    return job.bar <= job.tie and job.bounded  # type: ignore[no-any-return]
 
 
 @inlined
 def _best_gain(job: Record, plans: Any) -> int:
     # CART goes on through a zero gain, which XOR needs; ID3 stops there.
-    winner, best = -1, -np.inf if job.method == CART else 0.0
+    winner, best = -1, 0.0 if job.needs_gain else -np.inf
     for i, plan in enumerate(plans):
         if plan.loss < np.inf:
-            if job.method == CART:
-                plan.gain = job.loss - plan.loss
+            if not job.multiway:  # where it is a gain among the known rows
+                plan.gain = job.loss + job.excess - plan.loss
             if plan.gain > best + job.tie:
                 winner, best = i, plan.gain
     return winner

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from functree.learn.kernels.records import (
-    CART,
     GINI,
     SQUARED_ERROR,
     TIE,
@@ -38,16 +37,16 @@ _AMOUNTS = _WEIGHTS + _MOST_ROWS  # what each row adds to the sum that the crite
 
 @inlined
 def worth_shortlisting(job: Record, rows: int, features: int) -> bool:
-    quadratic: bool = job.method == CART and job.criterion in (GINI, SQUARED_ERROR)
+    quadratic: bool = job.bounded and not job.monotone and job.criterion in (GINI, SQUARED_ERROR)
     return quadratic and 2 < rows <= min(_MOST_ROWS, 14 * (features - 1))
 
 
 @inner
 def shortlist(job: Record, source: Source, scratch: Scratch, rows: Any, features: Any) -> int:
     """Move the features that may yet win to the front, in order, and count them."""
-    keys, columns, targets, _ = source
-    table, work, tops, order = scratch.table, scratch.losses, scratch.tops, scratch.order
-    size, grouped, ends, places = len(rows), order[0], tops[FLOAT_LANES:], tops[:FLOAT_LANES]
+    keys, columns, targets = source.keys, source.columns, source.targets
+    table, work, words, order = scratch.table, scratch.floats, scratch.words, scratch.order
+    size, grouped, ends, places = len(rows), order[0], words[FLOAT_LANES:], words[:FLOAT_LANES]
     if not _group(job, rows, targets, scratch.channel, order, ends, work):
         return len(features)
     best, leader, at = np.inf, -1, 0

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from functree.learn.kernels.records import C45, CUSTOM, J48_TIE, TIE, TOTAL, UNSCALE
+from functree.learn.kernels.monotone import hold
+from functree.learn.kernels.records import CUSTOM, TIE, TOTAL, UNSCALE
 from functree.learn.kernels.scoring import add_residual, at_least, losses, rows_in
 from functree.learn.kernels.tally import PASS_CELLS
 from functree.runtime.compiled import Floats, Record, inner, signed, unsigned
@@ -43,10 +44,13 @@ def describe(
         if varied or job.criterion == CUSTOM
         else 0.0
     )
-    node.weight, node.impurity = job.weight, job.loss / job.weight
+    if job.monotone:
+        hold(job, node, shares[job.shares :])
+    loss = job.loss + job.excess
+    node.weight, node.impurity = job.weight, loss / job.weight
     if not varied:
         return False
-    job.tie = J48_TIE * job.weight if job.method == C45 else TIE * abs(job.loss)
+    job.tie = job.tolerance * job.weight if job.tolerance else TIE * abs(loss)
     job.run = PASS_CELLS // job.channels + 64
     pure_enough = job.min_impurity > 0 and node.impurity <= job.min_impurity * (1 + TIE)
     large_enough = at_least(job, rows_in(job, table, TOTAL), max(job.min_split, 2 * job.min_leaf))
@@ -84,7 +88,7 @@ def _count_classes(
         shares[i].value = (heaviest if tied else shares[i].value) / weight
         node.answer = shares[i].index if tied else node.answer
     node.share_count, job.channels, job.weight = present, k, weight
-    return present > 1 and (job.method != C45 or weight - heaviest >= J48_TIE)
+    return present > 1 and weight - heaviest >= job.tolerance
 
 
 @inner

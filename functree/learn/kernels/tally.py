@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from functree.learn.kernels.records import AHEAD, CART, CUSTOM, FIRST_SLOT
+from functree.learn.kernels.records import AHEAD, FIRST_SLOT
 from functree.learn.kernels.scoring import add_residual, add_row
 from functree.runtime.compiled import (
     Floats,
@@ -72,14 +72,14 @@ def lay_out(job: Record, keys: Any, columns: Any, rows: Any, features: Any, plan
     for feature in features:
         plan, column = plans[count], columns[feature]
         plan.feature, plan.low, plan.shift, plan.slots = feature, 2, 0, max(column.top, 1)
-        plan.flag = column.top <= 2 and not column.missing
+        plan.binary = column.top <= 2 and not column.missing
         plan.ranked = size <= FEW_ROWS and column.top > size
         plan.coarse = not plan.ranked and column.top > 2 * budget
         if plan.ranked:
             plan.slots = size
         elif plan.coarse:
             plan.low, plan.slots = column.top + 1, 1
-            if job.method == CART and job.criterion != CUSTOM and not column.categorical:
+            if job.bounded and not column.categorical:
                 _span(plan, keys, rows, budget)
         plan.at = at
         at += (plan.slots + 1) * (2 if column.missing else 1)
@@ -112,13 +112,14 @@ def tally(
     plans: Any,
     table: Floats,
     tops: Any,
+    words: Any,
     blocks: Ints,
 ) -> None:
     """Add the rows to the slots of each plan."""
     k, size = job.channels, len(rows)
     if size <= FEW_ROWS:
         for plan in plans:
-            _tally_few(job, keys, targets, rows, channel, plan, table, tops)
+            _tally_few(job, keys, targets, rows, channel, plan, table, tops, words)
         return
     end, keys_are_slots = _arrange_blocks(plans, blocks), job.classes > 0
     for plan in plans:
@@ -187,8 +188,8 @@ def _tally_few(
     plan: Record,
     table: Floats,
     tops: Any,
+    own: Any,
 ) -> None:
-    own = tops[len(tops) - FEW_ROWS :]
     for i in range(len(rows)):
         own[i] = keys[rows[i].index, plan.feature]
     for i in range(len(rows)):

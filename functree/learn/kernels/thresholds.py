@@ -2,6 +2,22 @@
 
 Impurity is concave, which bounds every cut inside a slot by what is known at its edges. Only
 slots whose bound reaches the best split so far have their rows sorted, so the search is exact.
+
+Take a feature with `low` 11, `shift` 3 and 4 `slots`, in a node of two classes. From `plan.at` on,
+the table holds one copy of its slots, and a second if missing values may go either way:
+
+    slot                 0        1      2       3       4
+    keys                 missing  1-10   11-18   19-26   27 and up
+    as tallied           2, 1     5, 0   3, 1    0, 4    1, 6        the weight of each class
+    copy 0, cumulative   0, 0     5, 0   8, 1    8, 5    9, 11       missing values go right
+    copy 1, cumulative   2, 1     7, 1   10, 2   10, 6   11, 12      missing values go left
+
+A cumulative slot is the left child of the cut at its upper edge, and the node's `TOTAL` less that
+is the right child. Three arrays run beside the table, with entries for each slot: `sides` has the
+losses of those two children, `tops` its largest key where `low` and `shift` do not give it, and
+`opened` whether to look inside. Any cut inside slot 3 loses at least slot 2's left loss plus slot
+3's right loss. If that could still win, its rows are sorted, and each of their keys gets a
+cumulative slot of its own, from `job.run` on.
 """
 
 from __future__ import annotations
@@ -10,7 +26,7 @@ from typing import Any
 
 import numpy as np
 
-from functree.learn.kernels.records import C45, CART, CUSTOM, ENTROPY, RUN_SLOTS, SPARE, TOTAL
+from functree.learn.kernels.records import ENTROPY, ERROR, RUN_SLOTS, SPARE, TOTAL
 from functree.learn.kernels.scoring import (
     add_row,
     add_slots,
@@ -57,11 +73,11 @@ def cut_between_slots(
         last -= 1
     while first < last and not weight_of(job, table, at + first):
         first += 1
-    plan.first, plan.last, plan.sides = first, last, 0
-    learns_side = plan.missing and job.method == CART
+    plan.first, plan.last, plan.copies = first, last, 0
+    learns_side = plan.missing and job.learns_missing
     if not last or (first == last and not plan.coarse and not learns_side):
         return
-    plan.sides = 2 if learns_side else 1
+    plan.copies = 2 if learns_side else 1
     if plan.coarse:
         _accumulate(table, k, at + first, at + last)
     else:  # close up the empty slots, each of which would repeat a cut
@@ -81,17 +97,19 @@ def cut_between_slots(
             add_slots(table, k, second + slot, at + slot, at)
     clear_slots(table, k, at, at + 1)
     plan.whole, plan.minimum = TOTAL, job.min_leaf
-    if job.method == C45:  # it cuts the known rows, and asks more of large nodes
+    if job.shares_missing:  # so a cut divides only the known rows
         plan.whole = at + last
+    if job.scales_minimum:
         share = 0.1 * rows_in(job, table, plan.whole) / job.classes
-        plan.minimum = job.min_leaf if share <= job.min_leaf + 1e-6 else min(share, 25.0)
-    for side in range(plan.sides):
-        start = at + side * (plan.slots + 1)
+        plan.minimum = job.min_leaf if share <= job.min_leaf + job.tolerance else min(share, 25.0)
+    for copy in range(plan.copies):
+        start = at + copy * (plan.slots + 1)
         # With missing values on the right, the cut after the last slot parts them from the rest.
-        end = start + last + (learns_side and not side)
+        end = start + last + (learns_side and not copy)
+        job.unordered = start + last
         loss, slot, cuts = sweep(job, table, sides, start + first, end, plan.whole, plan.minimum)
         plan.cuts += cuts
-        if cuts and _consider(job, plan, loss, top_of(plan, tops, slot - start, top), side == 1):
+        if cuts and _consider(job, plan, loss, top_of(plan, tops, slot - start, top), copy == 1):
             plan.left_weight = weight_of(job, table, slot)
 
 
@@ -105,21 +123,28 @@ def _accumulate(table: Floats, k: int, first: int, last: int) -> None:
 
 @inner
 def open_slots(
-    job: Record, plan: Record, side: int, top: int, table: Floats, sides: Floats, tops: Any
+    job: Record,
+    plan: Record,
+    copy: int,
+    top: int,
+    table: Floats,
+    sides: Floats,
+    tops: Any,
+    opened: Any,
 ) -> int:
-    """Mark in `tops` the coarse slots that may hide the best cut, and count them."""
-    start, found = plan.at + side * (plan.slots + 1), 0
-    bounded = job.method == CART and job.criterion != CUSTOM
+    """Mark in `opened` the coarse slots that may hide the best cut, and count them."""
+    start, found = plan.at + copy * (plan.slots + 1), 0
+    bounded = job.bounded
     reach = job.bar + 2 * job.tie if bounded else np.inf
     before, after = start + plan.first - 1, start + plan.last
     for edge in (before, after):
-        if edge == before and side == 0:
+        if edge == before and copy == 0:
             sides[2 * edge], sides[2 * edge + 1] = 0.0, job.loss
-        elif edge == after and (side or not plan.missing):
+        elif edge == after and (copy or not plan.missing):
             sides[2 * edge], sides[2 * edge + 1] = job.loss, 0.0
         else:
             sides[2 * edge], sides[2 * edge + 1] = losses(job, table, edge, TOTAL)
-    tops[start] = 0
+    opened[start] = 0
     for slot in range(before + 1, after + 1):
         # Adding rows to a side never lowers its loss.
         hopeful = sides[unsigned(2 * slot - 2)] + sides[unsigned(2 * slot + 1)] <= reach
@@ -131,7 +156,7 @@ def open_slots(
         if hopeful:
             own = slot - start
             hopeful = top_of(plan, tops, own, top) - top_of(plan, tops, own - 1, top) > 1
-        tops[unsigned(slot)] = hopeful
+        opened[unsigned(slot)] = hopeful
         found += hopeful
     return found
 
@@ -154,7 +179,7 @@ def _tighter_bound(job: Record, table: Floats, sides: Floats, slot: int) -> floa
             least = min(least, left + right)
         return least  # type: ignore[no-any-return]
     narrowest = min(low * (job.weight - low), high * (job.weight - high))
-    if job.criterion == ENTROPY or narrowest <= 0:
+    if job.criterion in (ENTROPY, ERROR) or narrowest <= 0:
         return -np.inf
     # Gini and squared error gain |d|^2 * weight / (left * right), where d is how far the left
     # side's sums stand from its fair share of the node's.
@@ -171,14 +196,14 @@ def _tighter_bound(job: Record, table: Floats, sides: Floats, slot: int) -> floa
 
 
 @inner
-def sort_rows(plan: Record, side: int, keys: Any, rows: Any, tops: Any, order: Any) -> int:
+def sort_rows(plan: Record, copy: int, keys: Any, rows: Any, opened: Any, order: Any) -> int:
     """Sort the rows of marked slots into `order[0]`, each as its key above its place in `rows`."""
-    start, found, entries = plan.at + side * (plan.slots + 1), unsigned(0), order[0]
+    start, found, entries = plan.at + copy * (plan.slots + 1), unsigned(0), order[0]
     feature, low, shift, slots = plan.feature, plan.low, plan.shift, plan.slots
     for i in range(len(rows)):
         key = key_at(keys, rows, i, feature)
         entries[found] = unsigned(key) << unsigned(32) | unsigned(i)
-        found += tops[unsigned(start + slot_for(signed(key), low, shift, slots))]
+        found += opened[unsigned(start + slot_for(signed(key), low, shift, slots))]
     sort_by_key(order[0], order[1], signed(found))
     return signed(found)
 
@@ -187,7 +212,7 @@ def sort_rows(plan: Record, side: int, keys: Any, rows: Any, tops: Any, order: A
 def cut_inside_slots(
     job: Record,
     plan: Record,
-    side: int,
+    copy: int,
     entries: Any,
     targets: Any,
     rows: Any,
@@ -197,8 +222,8 @@ def cut_inside_slots(
     tops: Any,
 ) -> None:
     """Try the cut after each distinct key of the sorted rows, a run of slots at a time."""
-    k, start, run = job.channels, plan.at + side * (plan.slots + 1), job.run
-    done, coarse_slot, previous = 0, -1, run
+    k, start, run = job.channels, plan.at + copy * (plan.slots + 1), job.run
+    done, coarse_slot, previous, job.unordered = 0, -1, run, -1
     while done < len(entries):
         slot = run
         while done < len(entries) and slot < run + RUN_SLOTS:
@@ -216,5 +241,5 @@ def cut_inside_slots(
             slot -= 1  # no value lies beyond the last
         loss, best, cuts = sweep(job, table, sides, run, slot, plan.whole, plan.minimum)
         plan.cuts += cuts
-        if cuts and _consider(job, plan, loss, signed(tops[best]), side == 1):
+        if cuts and _consider(job, plan, loss, signed(tops[best]), copy == 1):
             plan.left_weight = weight_of(job, table, best)

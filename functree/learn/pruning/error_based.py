@@ -9,11 +9,10 @@ import numpy as np
 from functree.arrays import flat
 from functree.errors import FunctreeError
 from functree.learn.kernels import records
-from functree.learn.kernels.error_pruning import revisit
-from functree.learn.learners import C45
+from functree.learn.kernels.error_pruning import prune_by_error
 from functree.learn.problem import Problem
 from functree.learn.pruning.subtrees import cut, leaf_totals
-from functree.learn.steps import resumed, scratch_for
+from functree.learn.steps import resumed, scratch_for, with_rows
 from functree.prediction.router import router
 
 
@@ -36,24 +35,18 @@ def error_pruned(problem: Problem, nodes: flat.Nodes, confidence: float) -> flat
         np.zeros(len(arities) + 1, records.NODE),
         np.empty(len(nodes.share) + len(problem.data.schema.classes), records.PAIR),
         np.empty(0, records.PAIR),
+        np.empty(0, records.PAIR),
         np.empty((1, 4 * size), records.ROW),
     )
     growth.arena[0, :size] = problem.rows.averaging_one().entries
     growth.arena["index"][0, :size] = np.arange(size)
     jobs, scratch = problem.job.copy(), scratch_for(problem, size)
-    if not (shares_missing := isinstance(problem.learner, C45)):
-        jobs["method"] = records.CART
     z = NormalDist().inv_cdf(1 - confidence)
     for stage in (records.PRUNE, records.WRITE):
         jobs["frames"], root = 1, growth.frames[0]
-        root["start"], root["size"], root["free"], root["place"], root["stage"] = (
-            0,
-            size,
-            size,
-            0,
-            stage,
-        )
-        while status := revisit(
+        root["start"], root["size"], root["free"] = 0, size, size
+        root["place"], root["stage"] = 0, stage
+        while status := prune_by_error(
             jobs, problem.source, scratch, growth, paths, arities, values, float(confidence), z
         ):
             growth = resumed(status, jobs[0], growth)
@@ -64,10 +57,10 @@ def error_pruned(problem: Problem, nodes: flat.Nodes, confidence: float) -> flat
     keep, split = np.zeros((2, len(arities)), np.bool_)
     keep[written["feature"]], split[written["feature"]] = True, written["arity"] > 0
     tests = flat.select(nodes, keep, split)
-    return tests._replace(
-        default=np.where(tests.arity, written["default"], 0) if shares_missing else tests.default,
-        **{name: written[name].copy() for name in ("weight", "impurity", "answer", "share_count")},
-        rows=written["weight"].copy(),
-        share_class=shares["index"].copy(),
-        share=shares["value"].copy(),
-    )
+    if jobs["monotone"][0]:  # nothing was raised, and the answers must stay within their bounds
+        return tests
+    if jobs["shares_missing"][0]:
+        tests = tests._replace(default=np.where(tests.arity, written["default"], 0))
+    stats = {name: written[name].copy() for name in ("weight", "impurity", "answer", "share_count")}
+    votes = {"share_class": shares["index"].copy(), "share": shares["value"].copy()}
+    return with_rows(problem, tests._replace(**stats, **votes))
