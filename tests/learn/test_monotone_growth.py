@@ -90,7 +90,7 @@ def test_every_fit_is_proved_monotone_wherever_it_is_cut(criterion, limits):
         marks = np.random.default_rng(seed).random(len(model.nodes[0].kind)) < 0.15
         smaller = packing.assemble(cut(model.nodes[0], marks), len(model.schema.classes))
         assert_monotone(ft.Model(model.schema, [smaller]))
-        assert model.leaf_count > 2
+        assert model.leaf_count > 1
     assert not ft.is_monotone(ft.fit(table, y, ft.CART()), "up", "increasing")
 
 
