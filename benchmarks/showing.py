@@ -1,4 +1,7 @@
-"""Text, DOT and one row's path, beside scikit-learn's for the same tree."""
+"""Text, DOT, paths and reasons, beside scikit-learn's and XGBoost's for the same trees."""
+
+import pickle
+import time
 
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier, export_graphviz, export_text
@@ -11,6 +14,11 @@ def run(quick: bool) -> None:
     random = np.random.default_rng(0)
     X = random.normal(size=(5_000 if quick else 50_000, 10)).astype(np.float32)
     y = (X[:, 0] * X[:, 1] + random.normal(size=len(X)) > 0).astype(int)
+    one_tree(X, y)
+    first_explanation(X[: len(X) * 2 // 5], y[: len(X) * 2 // 5])
+
+
+def one_tree(X: np.ndarray, y: np.ndarray) -> None:
     peer = DecisionTreeClassifier(random_state=0).fit(X, y)
     model, nodes = ft.from_sklearn(peer), peer.tree_.node_count
     heading(f"Showing a tree of {nodes:,} nodes")
@@ -30,5 +38,18 @@ def run(quick: bool) -> None:
     (ours, explanation), (theirs, path) = race(
         lambda: ft.explain(model, X[0]), lambda: peer.decision_path(X[:1])
     )
-    assert len(explanation.steps) + 1 == path.nnz
+    assert list(explanation.paths[0].nodes) == path.indices.tolist()
     report("`ft.explain`, one row", ours, {"scikit-learn": theirs})
+
+
+def first_explanation(X: np.ndarray, y: np.ndarray) -> None:
+    """Each turn has a fresh copy of the model, which has worked nothing out yet."""
+    learner = ft.Forest(trees=100)
+    ((fitting, model),) = race(lambda: ft.fit(X, y, learner, threads=1), budget=0.3)
+    times = []
+    for copy in map(pickle.loads, [pickle.dumps(model)] * 3):
+        start = time.perf_counter()
+        str(ft.explain(copy, X[0]))
+        times.append(time.perf_counter() - start)
+    work = f"The first `ft.explain`, printed, on 100 trees with {model.leaf_count:,} leaves"
+    report(work, min(times), {"our own fit, on one thread": fitting})

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from functree.analysis.captions import meaning
+from functree.analysis.captions import bracketed, meaning
+from functree.analysis.scores import figure_text, remarks
 from functree.analysis.wording import counted, label_text, printable
-from functree.history import Validation
 from functree.model import Model
 from functree.render.outline import shown_trees, tree_depth
 
@@ -21,17 +21,11 @@ def facts(model: Model) -> list[str]:
     else:
         found = [size, f"depth {tree_depth(model.nodes[0]):,}"]
         found += [counted(rows, "row")] if (rows := model.nodes[0].rows.item(0)) else []
-    if model.validation:
-        found.append(_score_text(model.validation, bool(model.schema.classes)))
+    if held_out := model.validation:
+        metric, name = ("accuracy", "accuracy") if model.schema.classes else ("rmse", "RMSE")
+        score = f"{printable(held_out.method)} {name} {figure_text(metric, held_out.score)}"
+        found.append(score + bracketed(*remarks(model.schema, held_out)))
     return found + meaning(model)
-
-
-def _score_text(held_out: Validation, is_accuracy: bool) -> str:
-    name, form = ("accuracy", ".1%") if is_accuracy else ("RMSE", ".4g")
-    text = f"{printable(held_out.method)} {name} {held_out.score:{form}}"
-    if held_out.baseline is None:
-        return text
-    return f"{text} (a constant answer gets {held_out.baseline:{form}})"
 
 
 def summary(model: Model) -> str:
