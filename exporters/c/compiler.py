@@ -47,10 +47,10 @@ def compile_c(cc: str | None, arguments: Sequence[str], defaults: Sequence[str] 
     """Run the command `cc`, or $CC, or "cc". Its own flags override the `defaults`."""
     command = cc or os.environ.get("CC") or "cc"
     try:
-        program, *flags = _words(command)
+        program, *flags = words(command, windows=os.name == "nt")
         # Flags go before the first of the command's own, so that "ccache gcc" stays together.
-        words = next((i for i, flag in enumerate(flags) if flag.startswith("-")), len(flags))
-        line = [program, *flags[:words], *defaults, *flags[words:], *arguments]
+        first = next((i for i, flag in enumerate(flags) if flag.startswith("-")), len(flags))
+        line = [program, *flags[:first], *defaults, *flags[first:], *arguments]
         done = subprocess.run(line, capture_output=True, text=True, errors="replace")
     except (OSError, ValueError) as error:
         raise FunctreeError(
@@ -65,11 +65,11 @@ def compile_c(cc: str | None, arguments: Sequence[str], defaults: Sequence[str] 
     raise FunctreeError(f"{command} failed on the export:\n{said}")
 
 
-def _words(command: str) -> list[str]:
-    """A command's words. A program's whole path is one, and on Windows so are its backslashes."""
+def words(command: str, windows: bool) -> list[str]:
+    """A command's words. A program's whole path is one, and on Windows a backslash is text."""
     if shutil.which(command):
         return [command]
-    return shlex.split(command.replace("\\", "\\\\") if os.sep == "\\" else command)
+    return shlex.split(command.replace("\\", "\\\\") if windows else command)
 
 
 def flash_bytes(path: FilePath, cc: str) -> int:

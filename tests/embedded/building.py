@@ -25,6 +25,7 @@ CORES = {
     ),
     "atmega328p": ("avr-gcc -mmcu=atmega328p", "atmega328p.c", "simavr -m atmega328p -f 16000000"),
 }
+MEGA = ("avr-gcc -mmcu=atmega2560", "atmega328p.c", "simavr -m atmega2560 -f 16000000")
 
 
 def run(command, *arguments, cwd=None):
@@ -70,7 +71,7 @@ def run_here(main, cc):
 
 
 def run_on(core, main, flags):
-    cc, link, emulator = CORES[core]
+    cc, link, emulator = CORES.get(core, core)
     sections = "-ffunction-sections -fdata-sections"
     compiled, image = main.with_suffix(".o"), main.with_suffix(".elf")
     run(f"{cc} -std=c99 {STRICT} {flags} {sections}", "-I", FIRMWARE, "-c", main, "-o", compiled)

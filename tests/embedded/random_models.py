@@ -1,6 +1,7 @@
 """Seeded models with every kind of split, large enough to be stored as tables."""
 
 import numpy as np
+from attrs import evolve
 
 import functree as ft
 
@@ -45,6 +46,30 @@ def random_model(seed, *, leaves=30, trees=1, classes=3, features=FEATURES, prec
 
     schema = ft.Schema(features, "y", tuple(range(classes)), precision=precision)
     return ft.Model(schema, [ft.unfold(step, leaves) for _ in range(trees)])
+
+
+def random_sum(seed, combine, *, classes, trees=4, leaves=8, speaks=None, spread=1.0, **options):
+    """Boosted trees. `speaks(tree)` gives the outputs that a tree adds to: by default one, in turn."""
+    rng, width = np.random.default_rng(seed), len(combine.base)
+    shapes = random_model(seed, leaves=leaves, trees=trees, classes=0, **options)
+
+    def scored(index, tree):
+        def stats():
+            scores, own = np.zeros(width), speaks(index) if speaks else [index % width]
+            scores[own] = rng.normal(0, spread, len(own))
+            whole = combine.arithmetic == "whole"
+            scores = (scores.round() + 0.0 if whole else scores.astype(combine.arithmetic)).tolist()
+            return ft.Stats(1.0, 0.0, ft.Scores(scores) if width > 1 else scores[0])
+
+        return ft.fold(
+            tree,
+            lambda leaf: ft.Leaf(stats()),
+            lambda split, children: ft.Split(split.test, children, split.default, stats()),
+        )
+
+    schema = evolve(shapes.schema, classes=tuple(range(classes)), label_type="int64")
+    schema = schema if classes else shapes.schema
+    return ft.Model(schema, [scored(*each) for each in enumerate(shapes.trees)], combine)
 
 
 def every_shape(leaves=30):
