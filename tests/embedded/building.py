@@ -6,8 +6,8 @@ import warnings
 import numpy as np
 
 import functree as ft
-from functree.deploy.c_self_test import self_test
 from functree.analysis.witnesses import witnesses
+from functree.deploy.c_self_test import self_test
 from tests.support import ROOT, tool
 
 FIRMWARE = ROOT / "examples" / "firmware"

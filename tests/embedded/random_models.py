@@ -49,7 +49,7 @@ def random_model(seed, *, leaves=30, trees=1, classes=3, features=FEATURES, prec
 
 
 def random_sum(seed, combine, *, classes, trees=4, leaves=8, speaks=None, spread=1.0, **options):
-    """Boosted trees. `speaks(tree)` gives the outputs that a tree adds to: by default one, in turn."""
+    """Boosted trees. `speaks(tree)` gives the outputs of a tree: by default one, in turn."""
     rng, width = np.random.default_rng(seed), len(combine.base)
     shapes = random_model(seed, leaves=leaves, trees=trees, classes=0, **options)
 

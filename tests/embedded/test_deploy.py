@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import functree as ft
-from functree.deploy.c_runner import run_c
 from functree.analysis.witnesses import witnesses
+from functree.deploy.c_runner import run_c
 from functree.exporters.c.compiler import flash_bytes
 from tests.analysis.by_hand import classifier, regressor, split
 from tests.embedded.building import CORES, FIRMWARE, passed, run, run_here, self_tested

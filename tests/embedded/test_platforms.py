@@ -88,7 +88,7 @@ def test_a_compiler_that_writes_no_elf_is_refused_plainly(tmp_path):
 if any("--gc-sections" in word for word in sys.argv):
     sys.exit("ld: unknown option: --gc-sections")
 open(sys.argv[-1], "wb").write(bytes.fromhex("cffaedfe"))"""
-    with pytest.raises(ft.FunctreeError, match="does not write ELF files.*arm-none-eabi-gcc"):
+    with pytest.raises(ft.FunctreeError, match=r"does not write ELF files.*arm-none-eabi-gcc"):
         export_bytes(STUMP, script(tmp_path / "cc", like_apples))
 
 
@@ -103,7 +103,9 @@ def test_a_compilers_path_keeps_its_spaces_and_backslashes(tmp_path):
 def test_rows_do_not_pass_through_standard_streams(tmp_path):
     """On Windows those are text, and would alter binary data."""
     ft.export(STUMP, tmp_path / "m.c")
-    closing = "static __attribute__((constructor)) void shut(void) { fclose(stdin); fclose(stdout); }"
+    closing = (
+        "static __attribute__((constructor)) void shut(void) { fclose(stdin); fclose(stdout); }"
+    )
     (tmp_path / "shut.h").write_text(f"#include <stdio.h>\n{closing}\n")
     assert ft.verify(STUMP, tmp_path / "m.c", cc=f"cc -include {tmp_path / 'shut.h'}")
 
@@ -118,7 +120,7 @@ def test_a_stale_source_does_not_compile_with_the_new_header(tmp_path):
 
 
 def test_a_misspelt_option_is_named(tmp_path):
-    with pytest.raises(ft.FunctreeError, match="optimise.*did you mean 'optimize'"):
+    with pytest.raises(ft.FunctreeError, match=r"optimise.*did you mean 'optimize'"):
         ft.export(STUMP, tmp_path / "m.c", optimise="size")
 
 

@@ -79,4 +79,8 @@ def test_quotients_of_whole_numbers(compute):
         whole = rng.integers(0, greatest + 1, 300) >> rng.integers(0, greatest.bit_length(), 300)
         whole[:2] = 0, greatest
         expected = (whole / divisor).astype("float32" if real == "float" else "float64")
-        assert compute((greatest, divisor, real), whole) == bits(expected), (greatest, divisor, real)
+        assert compute((greatest, divisor, real), whole) == bits(expected), (
+            greatest,
+            divisor,
+            real,
+        )

@@ -81,7 +81,11 @@ def test_links_are_within_four_units_from_underflow_to_overflow(link, arithmetic
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [("scores)[i] = ", "scores)[i] = 1e-9 + "), ("sums)[i] = ", "sums)[i] = 1 + "), ("= 1 + small", "= 1.0001f + small")],
+    [
+        ("scores)[i] = ", "scores)[i] = 1e-9 + "),
+        ("sums)[i] = ", "sums)[i] = 1 + "),
+        ("= 1 + small", "= 1.0001f + small"),
+    ],
 )
 def test_a_wrong_score_total_or_link_is_caught(old, new, tmp_path):
     model = random_sum(0, ft.Sum(0, "logistic", "whole", divisor=9), classes=2, spread=9)
@@ -108,7 +112,11 @@ def test_totals_that_only_dividing_makes_equal_are_a_tie(tmp_path):
     schema = ft.Schema([ft.Feature("x")], "y", (0, 1, 2))
     shares = np.random.default_rng(0).uniform(0.4, 0.45, 200)
     ties = (
-        ft.Model(schema, [stump(p, p, 1 - 2 * p)] * 3 + [stump(p, q, 1 - p - q)] + [stump(0.1, 0.1, 0.8)], ft.Mean())
+        ft.Model(
+            schema,
+            [stump(p, p, 1 - 2 * p)] * 3 + [stump(p, q, 1 - p - q)] + [stump(0.1, 0.1, 0.8)],
+            ft.Mean(),
+        )
         for p, q in zip(shares, shares + 2.0**-52, strict=True)
     )
     model = next(m for m in ties if ft.predict_one(m, [0]) == 0)
@@ -137,7 +145,11 @@ def test_any_model_on_emulated_cores(tmp_path_factory, core, data):
     kinds = COMBINES[:3] if core == "atmega328p" else COMBINES
     exports = []
     for kind in data.draw(st.permutations([*kinds, ft.Sum]))[: 2 if core == "atmega328p" else 5]:
-        drawn = models(combines=[kind], decisions=True, max_depth=3, task="classification") if kind is ft.Votes else models(combines=[kind], decisions=True, max_depth=3)
+        drawn = (
+            models(combines=[kind], decisions=True, max_depth=3, task="classification")
+            if kind is ft.Votes
+            else models(combines=[kind], decisions=True, max_depth=3)
+        )
         model = data.draw(drawn.filter(lambda m: core != "atmega328p" or on_avr(m)))
         exports.append((model, {"optimize": data.draw(st.sampled_from(["size", "speed"]))}))
     assert passed(run_on(core, self_tested(tmp_path_factory.mktemp("core"), exports), "-Os"))
@@ -146,7 +158,11 @@ def test_any_model_on_emulated_cores(tmp_path_factory, core, data):
 @pytest.mark.toolchain
 @pytest.mark.parametrize(
     ("core", "flags"),
-    [("cortex-m0", "-Os"), ("cortex-m4f", "-O2 -ffast-math -ffp-contract=fast"), ("atmega328p", "-Os")],
+    [
+        ("cortex-m0", "-Os"),
+        ("cortex-m4f", "-O2 -ffast-math -ffp-contract=fast"),
+        ("atmega328p", "-Os"),
+    ],
 )
 def test_tables_of_sums_and_means_on_emulated_cores(core, flags, tmp_path):
     chosen = [[*sums("whole")][i] for i in (3, -1)] + [[*sums("float32")][-2]]
@@ -172,7 +188,11 @@ def test_whole_numbers_and_means_link_no_floating_point_arithmetic(forest, tmp_p
 def test_a_decision_costs_at_most_32_bytes(forest):
     tool(M0.split()[0])
     pair, cutoff = random_model(0, trees=3, classes=2), ft.Cutoff(0, 0.05)
-    cases = [(pair, cutoff), (combined(pair, ft.Mean()), cutoff), (forest, ft.Costs([1, 1, 5, 1, 2]))]
+    cases = [
+        (pair, cutoff),
+        (combined(pair, ft.Mean()), cutoff),
+        (forest, ft.Costs([1, 1, 5, 1, 2])),
+    ]
     cases.append((random_sum(0, ft.Sum(0, "logistic", "float32"), classes=2), cutoff))
     softmax = ft.Sum([0] * 3, "softmax", "whole", divisor=16)
     cases.append((random_sum(0, softmax, classes=3, spread=30), ft.Costs([1, 4, 2])))
