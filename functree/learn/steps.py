@@ -224,7 +224,7 @@ def _nodes(problem: Problem, grown: Grown) -> flat.Nodes:
         grown.operands["index"].copy(),
     )
     found = with_rows(problem, found)
-    return _voting(found, nodes["held"]) if monotone and classes else found
+    return voting(found, nodes["held"]) if monotone and classes else found
 
 
 def with_rows(problem: Problem, nodes: flat.Nodes) -> flat.Nodes:
@@ -234,7 +234,7 @@ def with_rows(problem: Problem, nodes: flat.Nodes) -> flat.Nodes:
     return nodes._replace(rows=rows_behind(nodes, 1 / problem.source.unscale))
 
 
-def _voting(nodes: flat.Nodes, second: Floats) -> flat.Nodes:
+def voting(nodes: flat.Nodes, second: Floats) -> flat.Nodes:
     """The nodes with these shares for the second of two classes."""
     both = np.column_stack([1 - second, second])  # so that the first's are in order too
     owner, label = both.nonzero()
