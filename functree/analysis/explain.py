@@ -23,10 +23,11 @@ from functree.analysis.wording import (
     require_count,
     short_text,
     signed_text,
+    value_text,
 )
 from functree.combine import Single, Sum
-from functree.data.columns import plain
 from functree.data.inputs import input_row, row_values
+from functree.data.values import look_up, plain
 from functree.errors import FunctreeError
 from functree.model import Model
 from functree.prediction.lowering import lowered
@@ -40,6 +41,21 @@ TREES_PRINTED, REASONS_PRINTED = 3, 8
 
 
 @frozen
+class Row:
+    """A row's values as they were given, and as the numbers that stand for them."""
+
+    values: tuple[Any, ...]
+    numbers: list[float] = field(eq=False)
+
+    def text(self, schema: Schema, index: int) -> str:
+        feature, value, x = schema.features[index], self.values[index], self.numbers[index]
+        # A day that is not the first would be lost in the form of a month.
+        if x == x and (feature.form or feature.suffix) and getattr(value, "day", 1) == 1:
+            return value_text(feature, x, "float64")
+        return cell_text(value)
+
+
+@frozen
 class Step:
     """A feature that a path tests: the row's value, and all that the tests ask of it."""
 
@@ -47,15 +63,16 @@ class Step:
     value: Any
     status: Literal["known", "missing", "unseen"]
     condition: Condition
+    _text: str = field(repr=False)
 
     def __str__(self) -> str:
         match self.status:
             case "known":
-                reason = f"it is {cell_text(self.value)}"
+                reason = f"it is {self._text}"
             case "missing":
                 reason = "it is missing, and missing values go this way"
             case "unseen":
-                reason = f"{cell_text(self.value)} is new to the model, and new values go this way"
+                reason = f"{self._text} is new to the model, and new values go this way"
         return f"{self.condition.core}: {reason}"
 
 
@@ -66,8 +83,7 @@ class Path:
     tree: int
     nodes: tuple[int, ...]
     _model: Model = field(repr=False)
-    _values: tuple[Any, ...] = field(repr=False)
-    _point: list[float] = field(repr=False, eq=False)
+    _row: Row = field(repr=False)
 
     @property
     def stats(self) -> Stats:
@@ -77,19 +93,21 @@ class Path:
     @cached_property
     def steps(self) -> tuple[Step, ...]:
         """One for each feature, in the order that they are first tested."""
-        features, spans = self._model.schema.features, dict[int, Span]()
+        schema, spans = self._model.schema, dict[int, Span]()
         for split in map(tree_view(self._model, self.tree).split, self.nodes[:-1]):
             index = split.test.feature
-            parts = divide(spans.get(index) or whole_span(features[index]), split)
-            spans[index] = parts[branch(split, self._point[index])]
+            parts = divide(spans.get(index) or whole_span(schema.features[index]), split)
+            spans[index] = parts[branch(split, rounded(self._row.numbers[index], schema.precision))]
         return tuple(map(self._step, spans, spans.values()))
 
     def _step(self, index: int, span: Span) -> Step:
-        schema, value, x = self._model.schema, self._values[index], self._point[index]
+        schema, value, x = self._model.schema, self._row.values[index], self._row.numbers[index]
         feature = schema.features[index]
-        is_new = value is not None and feature.kind == "category" and value not in feature.codes
+        is_category = feature.kind == "category" and value is not None
+        is_new = is_category and look_up(value, feature.codes, None) is None
         status: Any = "unseen" if is_new else "known" if x == x else "missing"
-        return Step(feature.name, value, status, condition(schema, index, span, None, x != x))
+        asked = condition(schema, index, span, None, x != x)
+        return Step(feature.name, value, status, asked, self._row.text(schema, index))
 
     def __str__(self) -> str:
         leaf = self.nodes[-1]
@@ -110,7 +128,7 @@ class Explanation:
     score: float
     probability: float | None  # of the answer
     _model: Model
-    _values: tuple[Any, ...]
+    _row: Row
     _output: int
 
     @property
@@ -179,11 +197,11 @@ class Explanation:
     def _reason_lines(self) -> list[str]:
         """A column of numbers that adds up to the score."""
         schema, moves = self.schema, list(self.contributions.items())
-        values = dict(zip(schema.names, self._values, strict=True))
         named = len(moves) if len(moves) <= REASONS_PRINTED + 1 else REASONS_PRINTED
         lines = [(short_text(self.base), "before any test")]
         for name, move in moves[:named]:
-            lines.append((signed_text(move), f"{label_text(name)} is {cell_text(values[name])}"))
+            value = self._row.text(schema, schema.names.index(name))
+            lines.append((signed_text(move), f"{label_text(name)} is {value}"))
         if rest := [move for _, move in moves[named:]]:
             lines.append((signed_text(sum(rest)), counted(len(rest), "other feature")))
         whose = schema.classes and label_text(
@@ -220,10 +238,10 @@ def _is_table(schema: Schema, X: Any) -> bool:
 
 def explain_row(model: Model, row: Any) -> Explanation:
     schema, meaning = model.schema, lowered(model)
-    values = tuple(map(plain, row_values(schema, row)))
-    point = [rounded(x, schema.precision) for x in input_row(schema, row)]
+    given = Row(tuple(map(plain, row_values(model, row))), input_row(model, row))
+    point = [rounded(x, schema.precision) for x in given.numbers]
     paths = tuple(
-        Path(tree, tree_view(model, tree).path(point), model, values, point)
+        Path(tree, tree_view(model, tree).path(point), model, given)
         for tree in range(len(model.trees))
     )
     answer, totals = settled(model, [path.nodes[-1] for path in paths])
@@ -231,4 +249,4 @@ def explain_row(model: Model, row: Any) -> Explanation:
     output = label if model.width else 0
     probability = meaning.finished(totals).item(label) if schema.classes else None
     score = meaning.scores(totals).item(output)
-    return Explanation(answer, paths, score, probability, model, values, output)
+    return Explanation(answer, paths, score, probability, model, given, output)

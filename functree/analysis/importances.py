@@ -67,7 +67,7 @@ def _by_permutation(model: Model, X: Any, y: Any, repeats: int, seed: int) -> Fl
     from functree.prediction.batch import answers
 
     require(repeats >= 1, Option("repeats"), "1 or more", repeats)
-    matrix, targets, _ = labelled_matrix(model.schema, X, y)
+    matrix, targets, _ = labelled_matrix(model, X, y)
     require(len(targets), "the number of rows to shuffle", "1 or more", 0)
     shuffled, random = matrix.copy(), np.random.default_rng(seed)
     baseline = score(model.schema, answers(model, matrix), targets)

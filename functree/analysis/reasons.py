@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
+from itertools import compress
 from typing import Any
 
 from functree.analysis.captions import answer_line
@@ -10,7 +12,8 @@ from functree.analysis.contributions import contributions, furthest
 from functree.analysis.explain import Explanation, explain_row
 from functree.analysis.wording import counted, label_text, require_count, short_text, signed_text
 from functree.data.inputs import input_matrix, table_row
-from functree.data.table import as_table
+from functree.data.matching import needed_features
+from functree.data.table import Table, as_table
 from functree.model import Model
 
 ROWS_PRINTED = 10
@@ -24,18 +27,24 @@ class Explanations:
 
     def __init__(self, model: Model, X: Any) -> None:
         schema = model.schema
-        self._model, self._table = model, as_table(X, schema.names)
+        self._model, self._given = model, X
         found, self.scores, self.base, self.contributions = contributions(
-            model, input_matrix(schema, X)
+            model, input_matrix(model, X)
         )
         self.answers = schema.labels.take(found) if schema.classes else found
+
+    @cached_property
+    def _table(self) -> Table:
+        schema = self._model.schema
+        needed = compress(schema.names, needed_features(self._model)) if schema.named else ()
+        return as_table(self._given, tuple(needed) or schema.names)
 
     def __len__(self) -> int:
         return len(self.answers)
 
     def __getitem__(self, row: int) -> Explanation:
         one = self._table.take([range(len(self))[row]])
-        return explain_row(self._model, table_row(self._model.schema, one, 0))
+        return explain_row(self._model, table_row(self._model, one, 0))
 
     def __iter__(self) -> Iterator[Explanation]:
         return map(self.__getitem__, range(len(self)))

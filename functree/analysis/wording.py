@@ -5,14 +5,13 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable, Mapping
-from datetime import date
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from functree.analysis.spans import CodeSet, Interval, Span, labels_of, rounded
-from functree.data.inputs import user_value
+from functree.data.forms import as_typed
 from functree.errors import Option, require
 from functree.schema import Feature, Label, Precision, Schema
 from functree.tree import Stats, Vote
@@ -109,15 +108,20 @@ def number_text(x: float, precision: Precision = "float64") -> str:
     >>> number_text(float(np.float32(0.0015)), "float32")
     '0.0015'
     """
-    short = float(str(np.float32(x)) if precision == "float32" else x)
-    # Text is read as a float64 first, and rounding twice can land on a neighbour.
-    return repr(short if short == x or rounded(short, precision) == x else x).removesuffix(".0")
+    if precision == "float32":
+        text = str(np.float32(x))
+        # Text is read as a float64 first, and rounding twice can land on a neighbour.
+        if rounded(short := float(text), precision) == x:
+            return (repr(short) if "e" in text else text).removesuffix(".0")
+    return repr(float(x)).removesuffix(".0")
 
 
 def value_text(feature: Feature, x: float, precision: Precision) -> str:
-    """A number, or the last date that is no later than it."""
-    when = feature.kind == "date" and math.isfinite(x) and user_value(feature, math.floor(x))
-    return str(when) if isinstance(when, date) else number_text(x, precision)
+    """A number as its column had them, or the last date that is no later than it."""
+    number = number_text(x, precision)
+    if feature.kind == "number" and not (feature.form or feature.suffix):
+        return number
+    return printable(as_typed(feature, x, number))
 
 
 def cell_text(value: object) -> str:

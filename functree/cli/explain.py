@@ -8,7 +8,7 @@ import os
 from argparse import Namespace
 from typing import Any
 
-from attrs import asdict, evolve
+from attrs import evolve
 
 import functree as ft
 from functree.analysis.explain import Explanation, Step, explain_row
@@ -30,14 +30,15 @@ def run(arguments: Namespace) -> Report:
         raise FunctreeError(
             f"there is no row {arguments.row}: the table has rows 1 to {len(table):,}"
         )
-    explanation = explain_row(model, table_row(model.schema, table, arguments.row - 1))
+    explanation = explain_row(model, table_row(model, table, arguments.row - 1))
     facts = _facts(explanation) if arguments.json else {}
     return Report(explanation.text(arguments.max_trees), facts)
 
 
 def _facts(explanation: Explanation) -> dict[str, Any]:
     def step(x: Step) -> dict[str, Any]:
-        return asdict(x, recurse=False) | {"condition": x.condition.core}
+        own = {"feature": x.feature, "value": x.value, "status": x.status}
+        return own | {"condition": x.condition.core}
 
     names = ("answer", "probability", "score", "base", "contributions")
     return {name: getattr(explanation, name) for name in names} | {

@@ -54,10 +54,9 @@ def run(arguments: Namespace) -> None:
 def _results(
     model: ft.Model, tables: Iterable[ft.Table], arguments: Namespace
 ) -> Iterator[dict[str, Coded]]:
-    schema = model.schema
     unseen: Unseen = Counter()
     for table in tables:
-        matrix, new = table_matrix(schema, table)
+        matrix, new = table_matrix(model, table)
         _add_unseen(unseen, new)
         kept = table.columns if arguments.keep else {}
         columns = {k: v.raw if isinstance(v, Cells) else v.coded() for k, v in kept.items()}

@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from functree.analysis.importances import importances
-from functree.analysis.wording import condition, label_text
+from functree.analysis.wording import condition, label_text, value_text
 from functree.combine import Sum
 from functree.exporters.javascript import evaluator_script
 from functree.model import Model
 from functree.render.cards import Key, cards, colour_key
 from functree.render.colours import ramp_colour
-from functree.render.outline import CATEGORIES_ON_A_BRANCH, outline, shown_trees
+from functree.render.outline import CATEGORIES_ON_A_BRANCH, as_span, outline, shown_trees
 from functree.render.summary import details, headline, omission
 from functree.render.svg import NAMESPACE, to_svg
 from functree.render.text import to_text
@@ -105,8 +105,18 @@ def _feature(feature: Feature, index: int, importance: float) -> dict[str, Any]:
         "name": label_text(feature.name),
         "kind": feature.kind,
         "importance": importance,
+        "example": _example(feature),
         "categories": [(label_text(label), code) for label, code in feature.codes.items()] + others,
     }
+
+
+def _example(feature: Feature) -> str:
+    """A value in the form that the feature's are typed in."""
+    if feature.kind != "date":
+        return value_text(feature, 600 if feature.form else 12.5, "float64")
+    if feature.zoned:
+        return "2024-01-31 18:30Z"
+    return "2024-01" if feature.form else "2024-01-31" + " 18:30" * (feature.unit != "D")
 
 
 def _drawing(
@@ -129,8 +139,9 @@ def _drawing(
         own = {name: value for name, value in own.items() if value} | {"place": entry.number}
         if key.is_scale:
             own["amount"] = nodes.answer.item(entry.number)
-        if entry.span is not None:
+        if entry.known is not None:
             own["parent"], tested = entry.parent, nodes.feature.item(entry.parent)
-            own["merged"] = str(condition(model.schema, tested, entry.span, None, show_missing))
+            merged = condition(model.schema, tested, as_span(entry.known), None, show_missing)
+            own["merged"] = str(merged)
         found.append(own)
     return found

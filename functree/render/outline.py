@@ -7,7 +7,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from itertools import compress
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +31,9 @@ from functree.tree import Split
 
 CATEGORIES_ON_A_BRANCH = 12
 
+# A span, or the fields of an `Interval`, which are several times quicker to make than it is.
+Known: TypeAlias = Span | tuple[float | None, float, bool]
+
 
 class Entry(NamedTuple):
     """A node, and the branch that leads to it. The root has no condition, and is its own parent."""
@@ -43,10 +47,14 @@ class Entry(NamedTuple):
     by_hand: int
     is_reached: bool  # by any possible row
     condition: Condition | None
-    span: Span | None  # all that is known here of the feature that the parent tests
+    known: Known | None  # of the feature that the parent tests, from every test above
     answer: str
     support: str
     label: int
+
+
+def as_span(known: Known) -> Span:
+    return Interval(*known) if isinstance(known, tuple) else known
 
 
 def outline(
@@ -62,15 +70,17 @@ def outline(
     ends, parents = flat.ends(nodes), flat.parents(nodes)
     depths = _covering(nodes.arity >= 0, ends) - 1
     deepest = len(ends) if max_depth is None else min(max_depth, len(ends))
-    shown, is_open = np.flatnonzero(depths <= deepest), (nodes.arity > 0) & (depths < deepest)
+    is_shown, is_open = depths <= deepest, (nodes.arity > 0) & (depths < deepest)
     leaves = flat.offsets((nodes.arity == 0).astype(np.int32))
     hidden = (leaves[ends] - leaves[:-1]) * ((nodes.arity > 0) & ~is_open)
-    conditions, spans, is_empty = _branches(model, tree, is_open, ends, most, show_missing)
+    conditions, knowns, is_empty = _branches(model, tree, is_open, ends, most, show_missing)
     is_reached = _covering(is_empty, ends) == 0
     columns = (parents, depths, ends == ends[parents], is_open, hidden, nodes.by_hand, is_reached)
+    shown = np.flatnonzero(is_shown)
     entries = zip(
         shown.tolist(),
-        *(column[shown].tolist() for column in (*columns, conditions, spans)),
+        *(column[shown].tolist() for column in columns),
+        *(compress(column, is_shown.tolist()) for column in (conditions, knowns)),
         *captions(model, tree, shown),
         strict=True,
     )
@@ -93,45 +103,45 @@ def _branches(
     ends: NDArray[np.int64],
     most: int | None,
     show_missing: bool,
-) -> tuple[NDArray[Any], NDArray[Any], NDArray[np.bool_]]:
-    """For each node: its branch's condition, the span that this leaves, and whether it is empty."""
+) -> tuple[list[Any], list[Any], NDArray[np.bool_]]:
+    """For each node: its branch's condition, what is then known, and whether that is empty."""
     schema, nodes, view = model.schema, model.nodes[tree], tree_view(model, tree)
-    conditions, spans, is_empty = (np.zeros(len(ends), kind) for kind in (object, object, bool))
-    conditions[0] = spans[0] = None
-    splits, end = np.flatnonzero(is_open), ends.tolist()
+    conditions: list[Any] = [None] * len(ends)
+    knowns, is_empty, end = conditions.copy(), np.zeros(len(ends), bool), ends.tolist()
+    splits = np.flatnonzero(is_open)
     # For each feature, the branches that have narrowed it and where they end, innermost last.
-    narrowed, words = {}, {}
+    narrowed: dict[int, list[tuple[int, Any]]] = {}
+    words = {}
     for index in np.unique(nodes.feature[splits]).tolist():
         feature = schema.features[index]
         narrowed[index] = [(len(end), whole_span(feature))]
         words[index] = feature, label_text(feature.name), tells_missing(feature, show_missing)
-    is_plain = (nodes.kind == flat.THRESHOLD) & (nodes.threshold < np.inf)
-    columns = (is_plain, nodes.feature, nodes.threshold, nodes.default)
+    columns = (nodes.kind == flat.THRESHOLD, nodes.feature, nodes.threshold, nodes.default)
     rows = zip(splits.tolist(), *(column[splits].tolist() for column in columns), strict=True)
-    for number, plain, index, value, default in rows:
+    new, precision = tuple.__new__, schema.precision
+    for number, is_threshold, index, value, default in rows:
         stack = narrowed[index]
         while stack[-1][0] <= number:
             stack.pop()
-        here: Any = stack[-1][1]
-        if plain and (here.above is None or here.above < value) and value < here.upto:
-            # Nearly every split of a large tree cuts an interval in two.
-            feature, name, tells = words[index]
-            text = value_text(feature, value, schema.precision)
-            first, second = number + 1, end[number + 1]
-            below, above = here.missing and not default, here.missing and default == 1
-            conditions[first] = Condition(name, "<= " + text, below and tells)
-            conditions[second] = Condition(name, "> " + text, above and tells)
-            spans[first] = lower = Interval(here.above, value, below)
-            spans[second] = upper = Interval(value, here.upto, above)
-            stack += (end[second], upper), (second, lower)
-            continue
-        split, child, place = view.split(number), number + 1, len(stack)
-        for part, asked in zip(divide(here, split), _asked(schema, here, split), strict=True):
+        here, child = stack[-1][1], number + 1
+        if is_threshold:  # Nearly every split of a large tree cuts an interval in two.
+            low, high, missing = here if type(here) is tuple else (here.above, here.upto, here.missing)
+            if (low is None or low < value) and value < high:
+                feature, name, tells = words[index]
+                text, second = value_text(feature, value, precision), end[child]
+                below, above = missing and default == 0, missing and default == 1
+                conditions[child] = new(Condition, (name, "<= " + text, below and tells, ""))
+                conditions[second] = new(Condition, (name, "> " + text, above and tells, ""))
+                knowns[child], knowns[second] = (low, value, below), (value, high, above)
+                stack += (end[second], knowns[second]), (second, knowns[child])
+                continue
+        span, split, place = as_span(here), view.split(number), len(stack)
+        for part, asked in zip(divide(span, split), _asked(schema, span, split), strict=True):
             conditions[child] = condition(schema, index, asked, most, show_missing)
-            spans[child], is_empty[child] = part, not part
+            knowns[child], is_empty[child] = part, not part
             stack.insert(place, (end[child], part))
             child = end[child]
-    return conditions, spans, is_empty
+    return conditions, knowns, is_empty
 
 
 def _asked(schema: Schema, here: Span, split: Split) -> list[Span]:

@@ -69,7 +69,7 @@ function makeField(feature) {
     control.append(new Option("", ""));
     for (const [name, code] of feature.categories) control.append(new Option(name, code));
   } else {
-    control.placeholder = feature.kind === "date" ? "YYYY-MM-DD" : "";
+    control.title = `Such as ${feature.example}. Blank is missing.`;
   }
   Object.assign(control, { id: `feature-${feature.index}`, autocomplete: "off" });
   feature.control = control;
@@ -97,8 +97,7 @@ function trace() {
   }
   const wrong = page.features.find((feature) => row[feature.index] === undefined);
   if (wrong) {
-    const example = wrong.kind === "date" ? "2024-01-31 or 2024-01-31 18:30:00" : "12.5";
-    showNoAnswer(`${wrong.name} needs a ${wrong.kind}, such as ${example}.`);
+    showNoAnswer(`${wrong.name} needs a ${wrong.kind}, such as ${wrong.example}.`);
     return;
   }
   const { scores, value, probabilities, label } = model.answer(row);
