@@ -79,7 +79,7 @@ def _meeting(model: Model, index: int, X: Any, y: Any, measure: str, wanted: flo
     from functree.prediction.batch import answers, probabilities  # a threshold needs no numba
 
     classes = model.schema.classes
-    matrix, targets, _ = labelled_matrix(model.schema, X, y)
+    matrix, targets, _ = labelled_matrix(model, X, y)
     if not (actual := targets == index).any():
         raise FunctreeError(f"none of these rows is of the class {classes[index]!r}")
     shares = probabilities(model, matrix)

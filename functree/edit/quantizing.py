@@ -60,7 +60,7 @@ def quantization(model: Model, bits: int, X: Any = None) -> Quantization:
         return Quantization(small, bits, bound)
     from functree.prediction.batch import answers, scores  # without rows, numba is not needed
 
-    matrix = input_matrix(model.schema, X)
+    matrix = input_matrix(model, X)
     changed = np.count_nonzero(answers(small, matrix) != answers(model, matrix))
     moved = abs(scores(small, matrix) - scores(model, matrix)).max(initial=0)
     return Quantization(small, bits, bound, len(matrix), int(changed), _rounded_up(moved))

@@ -48,7 +48,7 @@ def refit(
 def leaf_tallies(model: Model, X: Any, y: Any, weights: Any, threads: int | None) -> list[Tally]:
     """For each tree, what a table's rows add up to at its leaves."""
     schema = model.schema
-    matrix, targets, weights, extra = weighed_matrix(schema, X, y, weights)
+    matrix, targets, weights, extra = weighed_matrix(model, X, y, weights)
     if extra:
         raise FunctreeError(f"the model has no class {extra[0]!r}: to learn a new class, fit again")
     classes = 0 if isinstance(model.combine, Sum) else len(schema.classes)

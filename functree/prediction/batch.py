@@ -14,8 +14,9 @@ from functree.model import Model
 from functree.prediction.blend import blended
 from functree.prediction.choices import ByLeaf, chosen, decided
 from functree.prediction.lowering import lowered
-from functree.prediction.router import Router, router
+from functree.prediction.router import Router
 from functree.prediction.totals import leaf_values, paths_of, totalled
+from functree.runtime.threads import thread_count, thread_map
 
 MissingRule: TypeAlias = Literal["default", "blend"]
 
@@ -28,7 +29,7 @@ def predict(
     With `missing="blend"`, a missing or unseen value takes every branch in proportion to its
     training weight, as in Quinlan's C4.5. No export does that.
     """
-    matrix, classes = input_matrix(model.schema, X), model.schema.classes
+    matrix, classes = input_matrix(model, X), model.schema.classes
     if _blends(missing):
         mixed = blended(model, matrix)
         found: NDArray[Any] = decided(model.decision, mixed) if classes else mixed[:, 0]
@@ -43,7 +44,7 @@ def predict_proba(
     """Each row's class probabilities, in the order of `model.schema.classes`."""
     if not model.schema.classes:
         raise FunctreeError("a regression model has no class probabilities: use predict")
-    matrix = input_matrix(model.schema, X)
+    matrix = input_matrix(model, X)
     return blended(model, matrix) if _blends(missing) else probabilities(model, matrix, threads)
 
 
@@ -52,13 +53,13 @@ def predict_scores(model: Model, X: Any, *, threads: int | None = None) -> Float
 
     A tree or a forest has no link, so its scores are its values or its probabilities.
     """
-    found = scores(model, input_matrix(model.schema, X), threads)
+    found = scores(model, input_matrix(model, X), threads)
     return found if model.width else found[:, 0]
 
 
 def locate(model: Model, X: Any, *, threads: int | None = None) -> NDArray[np.intp]:
     """For each row and each tree, the leaf reached, by its node number: preorder, from 0."""
-    return leaf_numbers(model, input_matrix(model.schema, X), threads)
+    return leaf_numbers(model, input_matrix(model, X), threads)
 
 
 def _blends(missing: str) -> bool:
@@ -93,8 +94,15 @@ def leaf_numbers(
 ) -> NDArray[np.intp]:
     """For each row of an input matrix and each tree, the leaf's node number."""
     found = np.empty((len(model.trees), len(matrix)), np.intp)
-    for line, nodes in zip(found, model.nodes, strict=True):
-        line[:] = leaf_indices(router([nodes], model.schema.precision), matrix, threads)
+    paths = paths_of(model)
+    numbers = paths.preorder.astype(np.float64)
+
+    def fill(tree: int) -> None:
+        alone = paths._replace(roots=paths.roots[tree : tree + 1])
+        found[tree] = leaf_values(alone, numbers, matrix, threads if len(found) == 1 else 1)
+        found[tree] -= paths.roots[tree]
+
+    thread_map(fill, range(len(found)), thread_count(threads) if len(matrix) > 2000 else 1)
     return found.T
 
 

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from functree.prediction.router import Router, chosen
 from functree.runtime.compiled import (
+    Floats,
+    Ints,
     Matrix,
     array_of,
     as_float32,
@@ -64,28 +66,42 @@ def add_leaves(
         start = 0
         while start < count:
             block = voters[start : min(start + BLOCK, count)]
-            if _descend(matrix, paths, root, plain, block, scratch[0], scratch[1], leaves):
-                _pay(payout, block, leaves, totals)
+            for i in range(len(block)):
+                scratch[0, i], scratch[1, i] = block[i], root
+            if descend(matrix, paths, plain, len(block), scratch[0], scratch[1], leaves):
+                pay(payout, block, leaves, totals)
                 start += BLOCK
             else:
                 plain = False
 
 
+@kernel
+def add_row(x: Floats, paths: Router, payout: Payout, places: Ints) -> None:
+    """The same for one row, whose totals end `x`. Here it is the trees that step together."""
+    steps, (dense, sparse, narrow), moving = paths.steps, payout, 1
+    for tree, root in enumerate(paths.roots):
+        places[tree] = root
+    while moving:
+        moving = 0
+        for tree in range(len(places)):
+            place = np.uint32(places[tree])
+            step = steps[place]
+            places[tree] = step.first + chosen(paths, step, x[unsigned(step.test >> 2)])
+            moving += step.first != place
+    totals = x[len(x) - dense.shape[1] :]
+    for leaf in places:
+        _pay_row(dense, sparse, dense.shape[1], narrow, unsigned(leaf), totals)
+
+
 @inner
-def _descend(
-    matrix: Any,
-    paths: Router,
-    root: Any,
-    plain: bool,
-    block: Any,
-    rows: Any,
-    places: Any,
-    leaves: Any,
+def descend(
+    matrix: Any, paths: Router, plain: bool, active: int, rows: Any, places: Any, leaves: Any
 ) -> bool:
-    """Find the leaf of each row of a block, unless a `plain` descent, of thresholds, meets NaN."""
-    steps, active, witness = paths.steps, len(block), 0.0
-    for i in range(active):
-        rows[i], places[i] = block[i], root
+    """Take rows from their places to their leaves, unless a `plain` descent meets NaN.
+
+    That is quicker, but only compares with thresholds.
+    """
+    steps, witness = paths.steps, 0.0
     while active:
         for _ in range(STEPS_BETWEEN_CHECKS):
             for i in range(active if plain else 0):
@@ -107,34 +123,34 @@ def _descend(
 
 
 @inner
-def _pay(payout: Payout, block: Any, leaves: Any, totals: Grid) -> None:
+def pay(payout: Payout, block: Any, leaves: Any, totals: Grid) -> None:
     dense, sparse, narrow = payout
-    if len(sparse):
+    # Constants let the compiler unroll the commonest widths.
+    if dense.shape[1] == 1:
         for row in block:
-            entry = sparse[leaves[row]]
-            _add(totals, row, entry.column, entry.amount, narrow)
-            while entry.more:
-                entry = sparse[entry.more]
-                _add(totals, row, entry.column, entry.amount, narrow)
-    elif dense.shape[1] == 1:  # constants let the compiler unroll the commonest widths
-        _pay_dense(dense, 1, narrow, block, leaves, totals)
-    elif dense.shape[1] == 2:
-        _pay_dense(dense, 2, narrow, block, leaves, totals)
+            _pay_row(dense, sparse[:0], 1, narrow, leaves[row], totals[row])
+    elif dense.shape[1] == 2 and not len(sparse):
+        for row in block:
+            _pay_row(dense, sparse[:0], 2, narrow, leaves[row], totals[row])
     else:
-        _pay_dense(dense, dense.shape[1], narrow, block, leaves, totals)
+        for row in block:
+            _pay_row(dense, sparse, dense.shape[1], narrow, leaves[row], totals[row])
 
 
 @inlined
-def _pay_dense(
-    dense: Grid, width: int, narrow: bool, block: Any, leaves: Any, totals: Grid
-) -> None:
-    for row in block:
-        leaf = leaves[row]
+def _pay_row(dense: Grid, sparse: Any, width: int, narrow: bool, leaf: Any, totals: Floats) -> None:
+    if len(sparse):
+        entry = sparse[leaf]
+        _add(totals, entry.column, entry.amount, narrow)
+        while entry.more:
+            entry = sparse[entry.more]
+            _add(totals, entry.column, entry.amount, narrow)
+    else:
         for column in range(width):
-            _add(totals, row, column, dense[leaf, column], narrow)
+            _add(totals, column, dense[leaf, column], narrow)
 
 
 @inlined
-def _add(totals: Grid, row: Any, column: Any, amount: float, narrow: bool) -> None:
-    total = totals[row, column] + amount
-    totals[row, column] = as_float32(total) if narrow else total
+def _add(totals: Floats, column: Any, amount: float, narrow: bool) -> None:
+    total = totals[column] + amount
+    totals[column] = as_float32(total) if narrow else total

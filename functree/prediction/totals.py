@@ -11,9 +11,12 @@ from numpy.typing import NDArray
 from functree.arrays import flat
 from functree.arrays.flat import Floats
 from functree.model import Model
-from functree.prediction.descend import ENTRY, Payout, add_leaves
+from functree.prediction.descend import ENTRY, Payout, add_leaves, add_row
 from functree.prediction.lowering import lowered
 from functree.prediction.router import Router, router
+from functree.prediction.sweep import BLOCK, scratch_for, sweep_leaves
+from functree.prediction.sweep_plan import Plan, sweep_plan
+from functree.runtime.compiled import unchecked
 from functree.runtime.threads import thread_count, thread_map
 
 Finish: TypeAlias = Callable[[NDArray[Any]], NDArray[Any]]
@@ -22,6 +25,8 @@ _EVERY_TREE = np.empty((0, 0), np.uint8)
 _NO_ENTRIES = np.empty(0, ENTRY)
 # A dense table is worth this many cells for each further class in a leaf, whose link is a guess.
 _DENSE_CELLS = 64
+# With fewer, planning a sweep takes longer than it saves.
+_SWEPT_TREES, _SWEPT_ROWS = 4, 1000
 
 
 def totalled(
@@ -33,7 +38,22 @@ def totalled(
 ) -> NDArray[Any]:
     """`finish` of the rows' totals. With `voting`, a tree counts only where its bit is set."""
     base = np.array(lowered(model).base, lowered(model).dtype)
-    return _summed(matrix, paths_of(model), model.derived(_payout), base, finish, threads, voting)
+    sweeps = len(model.trees) >= _SWEPT_TREES and len(matrix) >= _SWEPT_ROWS and not len(voting)
+    plan = model.derived(_plan) if sweeps else None
+    payout = model.derived(_payout)
+    return _summed(matrix, paths_of(model), payout, base, finish, threads, voting, plan)
+
+
+def row_totals(model: Model) -> Callable[[list[float]], list[float]]:
+    """A function from one line of an input matrix to its totals."""
+    paths, payout, base = paths_of(model), model.derived(_payout), list(lowered(model).base)
+    add, trees, first = unchecked(add_row), len(model.trees), -len(base)
+
+    def totals(x: list[float]) -> list[float]:
+        add(line := np.array(x + base, np.float64), paths, payout, np.empty(trees, np.int32))
+        return line[first:].tolist()  # type: ignore[no-any-return]
+
+    return totals
 
 
 def leaf_values(
@@ -56,6 +76,7 @@ def _summed(
     finish: Finish,
     threads: int | None,
     voting: NDArray[np.uint8] = _EVERY_TREE,
+    plan: Plan | None = None,
 ) -> NDArray[Any]:
     threads = thread_count(threads)
     size = _chunk_size(paths, len(matrix), len(base), threads)
@@ -63,7 +84,12 @@ def _summed(
     def chunk(start: int) -> NDArray[Any]:
         rows, own = matrix[start : start + size], voting[:, start // 8 : (start + size) // 8].copy()
         totals = np.full((len(rows), len(base)), base if base.any() else base[0], np.float64)
-        add_leaves(rows, paths, payout, own, totals, np.empty((4, len(rows) + 1), np.uint32))
+        if plan:
+            # Small trees stay in cache. Large ones are fetched once for many rows.
+            blocks = 1 + min(len(paths.steps) // len(paths.roots), len(rows)) // (2 * BLOCK)
+            sweep_leaves(rows, plan, paths, payout, totals, scratch_for(plan, blocks, len(base)))
+        else:
+            add_leaves(rows, paths, payout, own, totals, np.empty((4, len(rows) + 1), np.uint32))
         return finish(totals.astype(base.dtype, copy=False))
 
     parts = thread_map(chunk, range(0, max(len(matrix), 1), size), threads)
@@ -85,6 +111,10 @@ def _paths(model: Model) -> Router:
     return router(model.nodes, model.schema.precision)
 
 
+def _plan(model: Model) -> Plan | None:
+    return sweep_plan(model, paths_of(model))
+
+
 def _payout(model: Model) -> Payout:
     meaning, preorder = lowered(model), paths_of(model).preorder
     (counts, outputs, amounts), width = meaning.payments, len(meaning.base)
@@ -99,4 +129,4 @@ def _payout(model: Model) -> Payout:
     entries["more"][meaning.starts[1:] - 1] = 0
     packed = entries.view(np.complex128)  # NumPy moves plain types far faster than records
     firsts = packed.take(np.where(counts, meaning.starts[:-1], -1).take(preorder))
-    return Payout(np.empty((0, 0)), np.concatenate([firsts, packed]).view(ENTRY), narrow)
+    return Payout(np.empty((0, width)), np.concatenate([firsts, packed]).view(ENTRY), narrow)

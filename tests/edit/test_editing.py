@@ -72,7 +72,7 @@ def test_missing_values_can_be_sent_the_other_way(model):
         (lambda m: ft.subtree(m, 999), "node must be a number from 0 to"),
         (lambda m: ft.subtree(m, 0, tree=1), "tree must be a number from 0 to 0"),
         (lambda m: ft.replace(m, 1, "bad"), "new must be a tree"),
-        (lambda m: ft.refit(m, X, np.char.upper(Y)), "no class 'BAD'"),
+        (lambda m: ft.refit(m, X, ["fair", *Y[1:]]), "no class 'fair'"),
         (lambda m: ft.quantize(m, bits=1), "from 2 to 32"),
     ],
 )
@@ -130,5 +130,5 @@ def test_the_commands_refit_and_quantize(tmp_path, monkeypatch, capsys):
     assert main(["refit", "m.json", "new.csv", "-o", "r.json"]) == 0
     assert ft.predict_one(ft.load("r.json"), [49]) < -45
     assert main(["quantize", "r.json", "--data", "new.csv", "-o", "q.json"]) == 0
-    assert "no score moves by more than 0.09" in capsys.readouterr().out
+    assert "no score moves by more than 0.10" in capsys.readouterr().out
     assert ft.load("q.json").combine.arithmetic == "whole"

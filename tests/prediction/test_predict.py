@@ -9,6 +9,8 @@ import functree as ft
 from functree import testing
 from functree.arrays import flat, packing
 from functree.prediction.bounds import upper_bounds
+from functree.prediction.sweep_plan import sweep_plan
+from functree.prediction.totals import paths_of
 from tests.prediction.definition import defined_finish, defined_labels, defined_scores, leaf_numbers
 
 
@@ -81,3 +83,38 @@ def test_votes_add_up_to_the_resolution():
     leaf = ft.Leaf(ft.Stats(3, 0, ft.Vote([1 / 3, 0, 1 / 3, 1 / 3], 0)))
     nodes = packing.flatten(leaf, 4)
     assert flat.vote_shares(nodes.share_count, nodes.share, 1024).tolist() == [342, 341, 341]
+
+
+def unswept(model, rows):
+    pieces = [rows[start : start + 500] for start in range(0, len(rows), 500)]
+    return np.concatenate([ft.predict_scores(model, piece) for piece in pieces])
+
+
+@settings(max_examples=8 * settings().max_examples)
+@given(st.data(), st.sampled_from([256, 3]))
+def test_the_kernels_for_many_rows_and_for_one_follow_the_definition(monkeypatch, data, exits):
+    model = data.draw(testing.models(combines=testing.COMBINES, decisions=True, min_trees=2))
+    rows = data.draw(st.lists(testing.rows(model), min_size=1, max_size=12))
+    answers = [ft.predict_one(model, row) for row in rows]
+    with monkeypatch.context() as patch:
+        patch.setattr("functree.prediction.totals._SWEPT_TREES", 1)
+        patch.setattr("functree.prediction.totals._SWEPT_ROWS", 1)
+        patch.setattr("functree.prediction.sweep_plan.EXITS", exits)
+        patch.setattr("functree.prediction.sweep_plan._is_quicker", lambda *_: True)
+        scores = ft.predict_scores(model, rows).reshape(len(rows), -1)
+    assert scores.tolist() == [defined_scores(model, row) for row in rows]
+    assert [ft.predict_one(model, row) for row in rows * 22][-len(rows) :] == answers
+
+
+@pytest.mark.parametrize("classes", [0, 2, 7])
+@pytest.mark.parametrize("depth", [5, None])
+def test_sweeping_a_large_forest_gives_what_descending_it_does(classes, depth):
+    random = np.random.default_rng(classes)
+    X = np.c_[random.normal(size=(6000, 2)), random.integers(0, 40, (6000, 2))]
+    y = X[:, 0] * X[:, 1] + X[:, 2] % 3 + random.normal(size=6000)
+    X[random.random(X.shape) < 0.1] = np.nan
+    targets = y.astype(int) % classes if classes else y
+    forest = ft.Forest(ft.CART(max_depth=depth), trees=20)
+    model = ft.fit(X[:3000], targets[:3000], forest, categorical=[2])
+    assert sweep_plan(model, paths_of(model)) is not None
+    assert np.array_equal(ft.predict_scores(model, X, threads=2), unswept(model, X))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from functree.arrays import flat
 from functree.arrays.flat import Floats
 from functree.learn.kernels.records import TIE
-from functree.learn.pruning.subtrees import cut, spared
+from functree.learn.pruning.subtrees import spared
 
 
 def costs(nodes: flat.Nodes) -> Floats:
@@ -55,10 +55,6 @@ def critical_alphas(nodes: flat.Nodes) -> Floats:
 
 def is_dropped(critical: Floats, alpha: float) -> NDArray[np.bool_]:
     return critical <= alpha * (1 + TIE)
-
-
-def pruned_at(nodes: flat.Nodes, alpha: float) -> flat.Nodes:
-    return cut(nodes, is_dropped(critical_alphas(nodes), alpha))
 
 
 def path_alphas(critical: Floats) -> Floats:

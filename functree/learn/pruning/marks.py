@@ -17,6 +17,7 @@ from functree.learn.kernels.records import TIE
 from functree.learn.learners import CostComplexity, ReducedError
 from functree.learn.pruning.complexity import critical_alphas, is_dropped
 from functree.learn.pruning.subtrees import losses_as_leaves, spared
+from functree.model import Model
 from functree.prediction.batch import leaf_indices
 from functree.prediction.choices import node_labels
 from functree.prediction.router import router
@@ -24,18 +25,18 @@ from functree.schema import Schema
 
 
 def marks(
-    schema: Schema,
+    of: Model | Schema,
     forest: Sequence[flat.Nodes],
     method: object,
-    decision: Decision | None = None,
     critical: Sequence[Floats] | None = None,
 ) -> list[NDArray[np.bool_]]:
     """For each tree, the nodes to end at. `critical` saves working out their alphas again."""
+    schema, decision = (of.schema, of.decision) if isinstance(of, Model) else (of, None)
     match method:
         case CostComplexity(alpha) if alpha is not None:
             found = [is_dropped(own, alpha) for own in critical or map(critical_alphas, forest)]
         case ReducedError(X, y):
-            matrix, targets, _ = labelled_matrix(schema, X, y)
+            matrix, targets, _ = labelled_matrix(of, X, y)
             if not len(targets):
                 raise FunctreeError("ReducedError needs at least one validation row")
             found = [_no_better(schema, nodes, decision, matrix, targets) for nodes in forest]

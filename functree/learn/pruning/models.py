@@ -41,7 +41,7 @@ def prune(model: Model, method: CostComplexity | ReducedError) -> Model:
     if isinstance(model.combine, Sum) and isinstance(method, ReducedError):
         raise FunctreeError("a sum's trees have no errors of their own to reduce: use shrink")
     critical = model.derived(_critical) if isinstance(method, CostComplexity) else None
-    ends = marks(model.schema, model.nodes, method, model.decision, critical)
+    ends = marks(model, model.nodes, method, critical)
     each = zip(model.trees, model.nodes, ends, strict=True)
     return _with_trees(model, tuple(_with_leaves_at(*tree, model.combine) for tree in each))
 
@@ -137,6 +137,3 @@ def _with_trees(model: Model, trees: tuple[Tree, ...]) -> Model:
     if all(new is old for new, old in zip(trees, model.trees, strict=True)):
         return model
     return trusted_model(model.schema, trees, model.combine, model.decision, learner=model.learner)
-
-
-reduced_error_marks = marks
