@@ -19,41 +19,33 @@ def importances(
 ) -> dict[str, float]:
     """Each feature's importance, in the schema's order.
 
-    From the model alone, it is the feature's share of the impurity that the splits remove. For a
-    sum, or where no impurity is known, it is its share of the variance of the nodes' answers. Given
-    rows, it is the accuracy lost, or the RMSE gained, when the feature's column is shuffled.
+    From the model alone, it is the feature's share of the impurity that the splits remove, or of
+    the variance of the nodes' answers if no impurity is known. Given rows, it is the accuracy
+    lost, or the RMSE gained, when the feature's column is shuffled.
     """
-    if X is not None:
-        found = _by_permutation(model, X, y, repeats, seed)
-    elif isinstance(model.combine, Sum) or not any(n.impurity.any() for n in model.nodes):
-        found = _by_variance(model)
-    else:
-        found = _by_impurity(model)
+    found = _by_gain(model) if X is None else _by_permutation(model, X, y, repeats, seed)
     return dict(zip(model.schema.names, found.tolist(), strict=True))
 
 
-def _by_impurity(model: Model) -> Floats:
-    total = np.zeros(len(model.schema.features))
-    for nodes in model.nodes:
-        impurity, parents = np.nan_to_num(nodes.impurity), flat.parents(nodes)
-        impurity /= abs(impurity).max() or 1
-        # Counted child by child, so that one made by hand, which has no rows, removes nothing.
-        removed = (impurity[parents] - impurity) * (nodes.weight / (nodes.weight.max() or 1))
-        by_split = np.bincount(parents, removed, len(parents)).clip(0)
-        total += _shares(np.bincount(nodes.feature, by_split, len(total)))
-    return _shares(total)
-
-
-def _by_variance(model: Model) -> Floats:
-    """Trees count by how far they move the score, so the late ones of a boosting count little."""
-    total = np.zeros(len(model.schema.features))
-    largest = max(abs(n.share if model.width else n.answer).max(initial=0) for n in model.nodes)
-    heaviest = max(nodes.weight.max() for nodes in model.nodes)
-    for nodes in model.nodes:
-        table = flat.proportions(nodes, model.width) if model.width else nodes.answer[:, None]
-        table, parents = table / (largest or 1), flat.parents(nodes)
-        spread = np.square(table - table[parents]).sum(axis=1) * (nodes.weight / (heaviest or 1))
-        total += np.bincount(nodes.feature[parents], spread, len(total))
+def _by_gain(model: Model) -> Floats:
+    """A forest's trees count alike. A sum's count by their gain, so late ones count little."""
+    total, trees = np.zeros(len(model.schema.features)), model.nodes
+    impurities = [np.nan_to_num(nodes.impurity) for nodes in trees]
+    # All is scaled down, so that nothing overflows.
+    most = max(abs(impurity).max() for impurity in impurities)
+    largest = max(abs(n.share if model.width else n.answer).max(initial=0) for n in trees) or 1
+    heaviest = max(nodes.weight.max() for nodes in trees) or 1
+    for nodes, impurity in zip(trees, impurities, strict=True):
+        parents = flat.parents(nodes)
+        # Counted child by child, so that one made by hand, which has no rows, gains nothing.
+        if most:
+            gains = impurity[parents] / most - impurity / most
+        else:
+            table = flat.proportions(nodes, model.width) if model.width else nodes.answer[:, None]
+            gains = np.square(table[parents] / largest - table / largest).sum(axis=1)
+        by_split = np.bincount(parents, gains * (nodes.weight / heaviest), len(parents)).clip(0)
+        own = np.bincount(nodes.feature, by_split, len(total))
+        total += own if isinstance(model.combine, Sum) else _shares(own)
     return _shares(total)
 
 

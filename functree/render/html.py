@@ -18,6 +18,7 @@ from functree.model import Model
 from functree.render.cards import Key, cards, colour_key
 from functree.render.colours import ramp_colour
 from functree.render.outline import CATEGORIES_ON_A_BRANCH, as_span, outline, shown_trees
+from functree.render.shown import Page
 from functree.render.summary import details, headline, omission
 from functree.render.svg import NAMESPACE, to_svg
 from functree.render.text import to_text
@@ -49,12 +50,8 @@ def notebook_html(model: Model) -> str:
     """The page in a frame of its own, and text for viewers that drop frames."""
     is_small = model.leaf_count <= NOTEBOOK_LEAVES
     page = _page(model, None, None if is_small else 6, 3, False, with_form=is_small)
-    text = to_text(model, max_depth=4, max_trees=1)
-    return (
-        f'<iframe sandbox="allow-scripts" title="{escape(headline(model))}" srcdoc="{escape(page)}"'
-        ' style="width: 100%; height: 560px; border: 1px solid #8884; border-radius: 8px"></iframe>'
-        f"<details><summary>As text</summary><pre>{escape(text)}</pre></details>"
-    )
+    text = escape(to_text(model, max_depth=4, max_trees=1))
+    return f"{page._repr_html_()}<details><summary>As text</summary><pre>{text}</pre></details>"
 
 
 def _page(
@@ -64,7 +61,7 @@ def _page(
     max_trees: int | None,
     show_missing: bool,
     with_form: bool,
-) -> str:
+) -> Page:
     schema, trees = model.schema, shown_trees(model, max_trees)
     used = np.unique(np.concatenate([nodes.feature[nodes.arity > 0] for nodes in model.nodes]))
     importance, key = importances(model), colour_key(model, trees)
@@ -85,7 +82,7 @@ def _page(
     if len(model.trees) == 1 and model.leaf_count <= SMALL_LEAVES:
         figure = to_svg(model, title=title, max_depth=max_depth, show_missing=show_missing)
     assets = files("functree.render")
-    return Template((assets / "page.html").read_text("utf-8")).substitute(
+    text = Template((assets / "page.html").read_text("utf-8")).substitute(
         title=escape(title or headline(model)),
         facts=escape(details(model)),
         omission=omission(model, max_trees),
@@ -96,6 +93,7 @@ def _page(
         # With no "<" left, nothing in the data can end its element.
         data=json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"),
     )
+    return Page(text)
 
 
 def _feature(feature: Feature, index: int, importance: float) -> dict[str, Any]:

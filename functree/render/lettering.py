@@ -39,13 +39,13 @@ def _ems(letter: str) -> float:
         return _ASCII.get(letter, 0.69 if letter.isupper() else 0.64)
     if unicodedata.combining(letter):
         return 0.0
-    if (bare := unicodedata.normalize("NFD", letter)[0]).isascii():
-        return _ems(bare)
+    if (bare := unicodedata.normalize("NFD", letter)[0]) != letter:
+        return _ems(bare) + 0.12 * (letter in "ľďΆΈΉΊΌΎΏ")
     if unicodedata.east_asian_width(letter) in "WF" or letter in "…©®¼½¾æœŉжмфшщыюљњφω":
         return 1.05
-    return (
-        1.1 if letter.isupper() else 0.84 if is_bounded(letter) and not letter.isalpha() else 0.72
-    )
+    if letter.isupper():
+        return 1.2
+    return 0.84 if is_bounded(letter) and not letter.isalpha() else 0.72
 
 
 def wrapped(text: str, size: float, bold: bool, room: float) -> list[str]:

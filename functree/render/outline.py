@@ -125,7 +125,9 @@ def _branches(
             stack.pop()
         here, child = stack[-1][1], number + 1
         if is_threshold:  # Nearly every split of a large tree cuts an interval in two.
-            low, high, missing = here if type(here) is tuple else (here.above, here.upto, here.missing)
+            low, high, missing = (
+                here if type(here) is tuple else (here.above, here.upto, here.missing)
+            )
             if (low is None or low < value) and value < high:
                 feature, name, tells = words[index]
                 text, second = value_text(feature, value, precision), end[child]

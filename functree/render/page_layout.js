@@ -1,8 +1,9 @@
 // Where the cards go: from left to right, or on a narrow screen as an indented list.
 
 const MARGIN = 20;
-const WIDE = { cardWidth: 180, step: 214, gap: 10 };
-const NARROW = { cardWidth: 236, step: 16, gap: 6 };
+const WIDE = { cardWidths: [180, 230, 290], gap: 10 };
+const NARROW = { cardWidths: [236], gap: 6 };
+const [BETWEEN_LEVELS, INDENT] = [34, 16];
 
 const view = { tree: 0, nodes: [], drawn: new Set(), path: new Set(), openedByPath: [], zoom: 1 };
 
@@ -17,10 +18,11 @@ function linked(cards) {
   return nodes;
 }
 
-function suitScreen() {
-  view.isNarrow = innerWidth <= 700;
-  Object.assign(view, view.isNarrow ? NARROW : WIDE);
-  document.body.style.setProperty("--card-width", `${view.cardWidth}px`);
+const isNarrowScreen = () => innerWidth <= 700;
+
+function setCardWidth(width) {
+  Object.assign(view, { cardWidth: width, step: view.isNarrow ? INDENT : width + BETWEEN_LEVELS });
+  document.body.style.setProperty("--card-width", `${width}px`);
   knownHeights.clear();
 }
 

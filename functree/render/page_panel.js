@@ -57,6 +57,7 @@ function select(node) {
 // Unlike scrollIntoView, this leaves a notebook around the page where it is.
 function choose(node) {
   select(node);
+  reveal(node);
   const panel = document.querySelector("aside");
   const [outer, inner] = [panel, byId("node")].map((box) => box.getBoundingClientRect());
   panel.scrollTop += Math.min(inner.top - outer.top, Math.max(0, inner.bottom - outer.bottom));
@@ -149,7 +150,6 @@ byId("tree").hidden = !isEnsemble;
 page.drawings.forEach((_, index) => byId("tree").append(new Option(`Tree ${index}`, index)));
 byId("tree").onchange = (event) => chooseTree(Number(event.target.value));
 showKey();
-suitScreen();
 chooseTree(0);
 clearForm();
 // On Back, a browser may refill or empty the fields without telling them.
@@ -160,9 +160,7 @@ addEventListener("pageshow", () =>
 let hadSize = viewport.clientWidth > 0;
 new ResizeObserver(() => {
   if (!viewport.clientWidth) return;
-  const wasNarrow = view.isNarrow;
-  suitScreen();
-  if (hadSize && view.isNarrow === wasNarrow) draw();
+  if (hadSize && view.isNarrow === isNarrowScreen()) draw();
   else chooseTree(view.tree);
   hadSize = true;
 }).observe(viewport);

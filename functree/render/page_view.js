@@ -9,17 +9,28 @@ const viewport = byId("viewport");
 
 // A small tree whole, and of a larger one as much as can be read without scrolling.
 function showOverview() {
+  view.isNarrow = isNarrowScreen();
+  const { cardWidths, gap } = view.isNarrow ? NARROW : WIDE;
+  view.gap = gap;
+  setCardWidth(cardWidths[0]);
   const isSmall = view.nodes[0].leaves <= page.smallLeaves;
   const room = (length, step) => Math.max(3, (length / ZOOM.easy - 2 * MARGIN) / step);
   const { clientWidth, clientHeight } = viewport;
   if (isSmall) openAll(true);
   else openHeaviest(room(clientWidth, view.step), room(clientHeight, USUAL_HEIGHT));
-  layOut();
-  const [across, down] = fittingZooms();
+  // Long sets of categories take fewer lines on wider cards, which may let the whole be larger.
+  const zooms = cardWidths.map((width) => Math.min(...fittingZoomsAt(width)));
+  const [across, down] = fittingZoomsAt(cardWidths[zooms.indexOf(Math.max(...zooms))]);
   const least = isSmall && !view.isNarrow ? ZOOM.legible : ZOOM.easy;
   zoomTo(Math.max(least, view.isNarrow ? across : Math.min(across, down)));
   viewport.scrollTo(0, 0);
   reveal(view.nodes[0]);
+}
+
+function fittingZoomsAt(cardWidth) {
+  setCardWidth(cardWidth);
+  layOut();
+  return fittingZooms();
 }
 
 function fittingZooms() {

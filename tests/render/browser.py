@@ -2,6 +2,7 @@
 
 import os
 from contextlib import contextmanager
+from itertools import combinations
 
 from tests.support import tool
 
@@ -33,3 +34,22 @@ def one(page, selector):
 def each(page, selector, attribute="textContent"):
     script = "return [...document.querySelectorAll(arguments[0])].map((found) => found.%s)"
     return page.execute_script(script % attribute, selector)
+
+
+def boxes(page, selector):
+    """Each element's left, top, right and bottom on the screen."""
+    found = each(page, selector, "getBoundingClientRect().toJSON()")
+    return [(box["left"], box["top"], box["right"], box["bottom"]) for box in found]
+
+
+def is_inside(inner, outer, slack=1):
+    left, top, right, bottom = (a - b for a, b in zip(inner, outer, strict=True))
+    return min(left, top, -right, -bottom) >= -slack
+
+
+def collisions(found, slack=1):
+    return [
+        (a, b)
+        for a, b in combinations(found, 2)
+        if min(a[2], b[2]) - max(a[0], b[0]) > slack and min(a[3], b[3]) - max(a[1], b[1]) > slack
+    ]
