@@ -1,0 +1,1 @@
+"""Learning the most accurate sum of rules that fits a budget of bytes."""

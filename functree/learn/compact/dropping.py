@@ -1,0 +1,81 @@
+"""Dropping the payments and the rules that are missed least, once the rest have made up for them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from functree.arrays.flat import Floats
+from functree.learn.compact import kernels
+from functree.learn.compact.fitting import Block, Fit, pin
+from functree.learn.compact.pricing import Dictionary, Format
+from functree.learn.compact.rules import Rules
+from functree.learn.compact.tuning import T
+
+
+def drop_rules(
+    fit: Fit,
+    blocks: list[Block],
+    form: Format,
+    excess: Callable[[Rules], int],
+    luck: Floats | float = 1.0,
+) -> None:
+    """Drop childless rules for as long as `excess` says that some more must go."""
+    ledger, rules = _Ledger(fit, blocks), fit.rules
+    for rule in np.flatnonzero(rules.paid[1:].sum(axis=1) > form.payments) + 1:
+        while len(paid := np.flatnonzero(rules.paid[rule])) > form.payments:
+            ledger.strike(rule, paid[np.argmin(ledger.worth[rule, paid])])
+    dictionary = Dictionary(fit.lesson.grid, rules, form)
+    ruler = dictionary.users(rules)
+    users = np.bincount(ruler[1:], minlength=1)
+    children = np.bincount(rules.parent[1:], minlength=len(rules))
+    kept = np.ones(len(rules), np.bool_)
+    while count := min(excess(rules.only(np.flatnonzero(kept))), kept.sum() - 1):
+        for _ in range(count):
+            prices = 1 + dictionary.ruler_price / np.maximum(users[ruler], 1) ** T.share
+            rule = np.argmin(
+                np.where(kept & (children == 0), ledger.worth.sum(axis=1) * luck / prices, np.inf)
+            )
+            for output in np.flatnonzero(rules.paid[rule]):
+                ledger.strike(rule, output)
+            kept[rule] = False
+            children[rules.parent[rule]] -= 1
+            users[ruler[rule]] -= 1
+    fit.keep(np.flatnonzero(kept))
+    fit.rescore()
+
+
+class _Ledger:
+    """What the loss would rise by without each payment."""
+
+    def __init__(self, fit: Fit, blocks: list[Block]) -> None:
+        self.fit, self.blocks, self.worth = fit, blocks, np.zeros(fit.rules.paid.shape)
+        self.places = np.zeros((*self.worth.shape, 2), np.intp)
+        shares = fit.answers()[0]
+        self.stiffness = [_stiffness(fit, block, shares[block.output]) for block in blocks]
+        for index, (output, rules, _, _) in enumerate(blocks):
+            self.places[rules, output, 0], self.places[rules, output, 1] = index, range(len(rules))
+            self._revalue(index)
+
+    def _revalue(self, index: int) -> None:
+        output, rules, inverse, _ = self.blocks[index]
+        amounts, freedom = self.fit.rules.amounts[rules, output], inverse.diagonal()
+        self.worth[rules, output] = self.stiffness[index] * amounts**2 / np.maximum(freedom, 1e-30)
+
+    def strike(self, rule: int, output: int) -> None:
+        index, term = self.places[rule, output].tolist()
+        pin(self.fit, self.blocks[index], term, 0.0)
+        self.fit.rules.paid[rule, output] = False
+        self._revalue(index)
+
+
+def _stiffness(fit: Fit, block: Block, shares: Floats) -> Floats:
+    """How far the Hessian understates each loss: it is flat where a rule has made its rows sure."""
+    if fit.lesson.squared or not T.stiff:
+        return np.ones(len(block.rules))
+    amounts, losses = fit.rules.amounts[block.rules, block.output], np.empty(len(block.rules))
+    kernels.losses_without(fit.rows, block.rules, amounts, shares, fit.lesson.weights, losses)
+    return ((2 * losses / np.maximum(amounts**2, 1e-12) + fit.ridge) / block.curves).clip(
+        1e-3
+    ) ** T.stiff
