@@ -12,7 +12,11 @@ def linked(link: Link, gain: float, scores: Floats, classes: int) -> Floats:
         return scores
     with np.errstate(over="ignore"):
         found = _applied(link, scores if gain == 1 else scores * gain)
-    return np.hstack([1 - found, found]) if classes > scores.shape[1] else found
+    if classes <= scores.shape[1]:
+        return found
+    both = np.empty((len(found), 2))
+    both[:, 0], both[:, 1] = 1 - found[:, 0], found[:, 0]
+    return both
 
 
 def _applied(link: Link, x: Floats) -> Floats:

@@ -14,8 +14,18 @@ from numpy.typing import NDArray
 
 from functree.prediction.descend import Grid, Payout, descend, pay
 from functree.prediction.router import Router
-from functree.prediction.sweep_plan import MOVE, Plan
-from functree.runtime.compiled import Floats, Matrix, array_of, as_float32, inner, kernel, unsigned
+from functree.prediction.sweep_plan import MOVE, TOGETHER, Plan
+from functree.runtime.compiled import (
+    Floats,
+    Matrix,
+    array_of,
+    as_float32,
+    inlined,
+    inner,
+    kernel,
+    signed,
+    unsigned,
+)
 from functree.runtime.simd import FLOAT_LANES, if_at_most, load, store
 
 # The states of this many rows stay in vector registers through a whole tree.
@@ -28,18 +38,19 @@ class Scratch(NamedTuple):
     """Buffers for a span of whole blocks."""
 
     columns: Annotated[NDArray[np.uint8], array_of(np.uint8, 2)]  # a line a block
-    lines: Grid  # the totals, a line an output
     values: Floats
-    states: Annotated[NDArray[np.uint8], array_of(np.uint8)]
+    states: Annotated[NDArray[np.uint8], array_of(np.uint8, 2)]
     rows: Annotated[NDArray[np.uint32], array_of(np.uint32, 2)]
 
 
-def scratch_for(plan: Plan, blocks: int, outputs: int) -> Scratch:
+def scratch_for(plan: Plan, paths: Router, rows: int) -> Scratch:
+    # Groups are of small trees, which stay in cache. Large ones are fetched once for many rows.
+    nodes = 0 if len(plan.amounts) else len(paths.steps) // len(paths.roots)
+    blocks = 1 + min(nodes, rows) // (2 * BLOCK)
     return Scratch(
         np.empty((blocks, plan.columns * BLOCK), np.uint8),
-        np.zeros((outputs, blocks * BLOCK)),
         np.zeros(BLOCK),
-        np.empty(BLOCK, np.uint8),
+        np.empty((TOGETHER, BLOCK), np.uint8),
         np.empty((4, BLOCK + 1), np.uint32),
     )
 
@@ -49,23 +60,27 @@ def sweep_leaves(
     matrix: Matrix, plan: Plan, paths: Router, payout: Payout, totals: Grid, scratch: Scratch
 ) -> None:
     """Add to each row's totals what its leaf in each tree pays, in tree order."""
-    span, lines = scratch.lines.shape[1], scratch.lines
+    span, states = len(scratch.columns) * BLOCK, scratch.states
     for start in range(0, len(matrix), span):
         rows, own = matrix[start : start + span], totals[start : start + span]
         for first in range(0, len(rows), BLOCK):
             _fill_columns(rows[first : first + BLOCK], plan, scratch, first // BLOCK)
-        for row in range(len(own) if len(plan.amounts) else 0):
-            for output in range(len(lines)):
-                lines[output, row] = own[row, output]
-        for top in plan.tops:
+        for tree, top in enumerate(plan.tops):
+            moves, place = plan.moves[top.moves : top.end], tree % TOGETHER
             for first in range(0, len(rows), BLOCK):
-                _sweep(
-                    scratch.columns[first // BLOCK], plan.moves[top.moves : top.end], scratch.states
-                )
-                _finish(rows[first : first + BLOCK], plan, top, paths, payout, own, first, scratch)
-        for row in range(len(own) if len(plan.amounts) else 0):
-            for output in range(len(lines)):
-                own[row, output] = lines[output, row]
+                block = own[first : first + BLOCK]
+                _sweep(scratch.columns[first // BLOCK], moves, states[place])
+                if not len(plan.amounts):
+                    exits, rest = plan.exits[top.exits :], rows[first : first + BLOCK]
+                    _finish(
+                        rest, top.whole, exits, states[place], paths, payout, block, scratch.rows
+                    )
+                elif place == TOGETHER - 1:
+                    group = plan.tops[tree - place :]
+                    if payout.narrow:
+                        _add_group(block, as_float32, plan.narrow_amounts, group, states)
+                    else:
+                        _add_group(block, np.float64, plan.amounts, group, states)
 
 
 @inner
@@ -132,46 +147,35 @@ def _search_cuts(values: Floats, cuts: Floats, count: int, ranks: Any) -> None:
 @inner
 def _finish(
     rows: Any,
-    plan: Plan,
-    top: Any,
+    whole: int,
+    exits: Any,
+    states: Any,
     paths: Router,
     payout: Payout,
     totals: Grid,
-    first: int,
-    scratch: Scratch,
+    spare: Any,
 ) -> None:
     """From each row's exit to its leaf, and that leaf's pay."""
-    states, line = scratch.states, scratch.lines[top.output][first:]
-    if top.whole and len(plan.amounts):
-        _add(line, plan.exit_amounts[top.exits :], states, BLOCK, payout.narrow)
-        return
-    exits, count = plan.exits[top.exits :], len(rows)
-    block, places, leaves, active = (
-        scratch.rows[0],
-        scratch.rows[1],
-        scratch.rows[2],
-        scratch.rows[3],
-    )
-    for row in range(count):
+    block, places, leaves, active, kept = spare[0], spare[1], spare[2], spare[3], unsigned(0)
+    for row in range(len(rows)):
         block[row], leaves[row] = row, exits[states[row]]
-    if not top.whole:
-        kept = unsigned(0)
-        for row in range(count):
-            active[kept], places[kept] = row, leaves[row]
-            kept += unsigned(paths.steps[leaves[row]].first != leaves[row])
-        descend(rows, paths, False, np.int64(kept), active, places, leaves)
-    if len(plan.amounts):
-        _add(line, plan.amounts, leaves, count, payout.narrow)
-    else:
-        pay(payout, block[:count], leaves, totals[first:])
+    for row in range(0 if whole else len(rows)):
+        active[kept], places[kept] = row, leaves[row]
+        kept += unsigned(paths.steps[leaves[row]].first != leaves[row])
+    descend(rows, paths, False, signed(kept), active, places, leaves)
+    pay(payout, block[: len(rows)], leaves, totals)
 
 
-@inner
-def _add(line: Floats, amounts: Floats, places: Any, count: int, narrow: bool) -> None:
-    for row in range(count):
-        line[row] += amounts[places[row]]
-    for row in range(BLOCK if narrow else 0):
-        line[row] = as_float32(line[row])
+@inlined
+def _add_group(totals: Grid, number: Any, amounts: Any, tops: Any, states: Any) -> None:
+    """Four trees for one reading and writing of each total."""
+    a, b = amounts[tops[0].exits :], amounts[tops[1].exits :]
+    c, d = amounts[tops[2].exits :], amounts[tops[3].exits :]
+    s, t, u, v, output = states[0], states[1], states[2], states[3], unsigned(tops[0].output)
+    for row in range(len(totals)):
+        totals[row, output] = (
+            number(totals[row, output]) + a[s[row]] + b[t[row]] + c[u[row]] + d[v[row]]
+        )
 
 
 def _define_sweep(typing: Any, columns: Any, moves: Any, states: Any) -> Any:

@@ -7,7 +7,7 @@ reach. A *move* takes the rows in one state whose byte passes a test to a later 
 
 from __future__ import annotations
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,11 +15,12 @@ from numpy.typing import NDArray
 from functree.arrays import flat
 from functree.model import Model
 from functree.prediction.bounds import upper_bounds
-from functree.prediction.lowering import lowered
+from functree.prediction.lowering import Lowered, lowered
 from functree.prediction.router import Router
 from functree.runtime.compiled import Floats, Ints, array_of
 
 EXITS = 256
+TOGETHER = 4
 _CUTS_IN_A_COLUMN = 255
 _LARGEST_TABLES = 2**24
 
@@ -31,9 +32,14 @@ RANKING = np.dtype(
 MOVE = np.dtype([("column", "u4"), ("mask", "u1"), ("cut", "u1"), ("old", "u1"), ("new", "u1")])
 TOP = np.dtype([("moves", "i4"), ("end", "i4"), ("exits", "i4"), ("whole", "i4"), ("output", "i4")])
 
+Singles: TypeAlias = Annotated[NDArray[np.float32], array_of(np.float32)]
+
 
 class Plan(NamedTuple):
-    """`amounts` is empty unless each tree speaks for one output."""
+    """Where every exit is a leaf and each tree speaks for one output, there are `amounts`.
+
+    `tops` is then in groups of `TOGETHER` that share an output, filled up with trees of nothing.
+    """
 
     rankings: Annotated[NDArray[Any], array_of(RANKING)]
     cuts: Floats  # each feature's, padded with infinities for a binary search
@@ -41,8 +47,8 @@ class Plan(NamedTuple):
     moves: Annotated[NDArray[Any], array_of(MOVE)]
     tops: Annotated[NDArray[Any], array_of(TOP)]
     exits: Ints  # the step of the router at which each lies
-    exit_amounts: Floats
-    amounts: Floats  # for each step
+    amounts: Floats  # for each exit, and then -0.0
+    narrow_amounts: Singles  # the same, in place of those, if they add in float32
     columns: int
 
 
@@ -63,7 +69,7 @@ def sweep_plan(model: Model, paths: Router) -> Plan | None:
     if not len(moves) or (found := _columns(model, nodes, split, child[entry], moves)) is None:
         return None
     rankings, cuts, tables = found
-    tops = np.empty(len(model.trees), TOP)
+    tops = np.zeros(len(model.trees), TOP)
     starts = tree.searchsorted(np.arange(len(roots)))
     tops["moves"], tops["end"], tops["exits"] = starts[:-1], starts[1:], exits_before[roots[:-1]]
     tops["whole"] = np.diff(flat.offsets(is_exit & (nodes.arity > 0))[roots]) == 0
@@ -72,11 +78,9 @@ def sweep_plan(model: Model, paths: Router) -> Plan | None:
         return None
     steps = np.empty_like(paths.preorder)
     steps[paths.preorder] = np.arange(len(steps))
-    tops["output"], amounts = _one_output_each(model)
-    by_exit, by_step = (
-        (amounts[is_exit], amounts[paths.preorder]) if len(amounts) else [amounts] * 2
-    )
-    return Plan(rankings, cuts, tables, moves, tops, steps[is_exit], by_exit, by_step, columns)
+    tops, amounts = _grouped(lowered(model), tops, is_exit)
+    narrow = amounts.astype(np.float32) if lowered(model).dtype == np.float32 else np.empty(0, "f4")
+    return Plan(rankings, cuts, tables, moves, tops, steps[is_exit], amounts, narrow, columns)
 
 
 def _is_quicker(features: int, columns: int, moves: NDArray[Any]) -> bool:
@@ -97,18 +101,20 @@ def _tops(nodes: flat.Nodes, roots: NDArray[np.int64]) -> tuple[Any, Any]:
     return swept, reached & ~swept
 
 
-def _one_output_each(model: Model) -> tuple[Any, Floats]:
-    """Each tree's output and each node's amount, unless some tree speaks for several."""
-    meaning = lowered(model)
+def _grouped(meaning: Lowered, tops: NDArray[Any], is_exit: Any) -> tuple[Any, Floats]:
+    """The tops in their groups and the exits' amounts, if there can be groups."""
     counts, outputs, amounts = meaning.payments
     tree = flat.owners(np.diff(meaning.starts[meaning.roots]))
-    own = np.zeros(len(model.trees), np.int32)
-    own[tree] = outputs
-    if (own[tree] != outputs).any():
-        return 0, np.empty(0)
+    tops["output"][tree] = outputs
+    if not tops["whole"].all() or (tops["output"][tree] != outputs).any():
+        return tops, np.empty(0)
     by_node = np.zeros(len(counts))
     by_node[counts > 0] = amounts
-    return own, by_node
+    spare = -np.bincount(tops["output"]) % TOGETHER
+    idle = np.zeros(spare.sum(), TOP)
+    idle["output"], idle["exits"] = flat.owners(spare), np.count_nonzero(is_exit)
+    tops = np.concatenate([tops, idle])
+    return tops[np.argsort(tops["output"], kind="stable")], np.append(by_node[is_exit], -0.0)
 
 
 def _columns(

@@ -14,7 +14,7 @@ from functree.model import Model
 from functree.prediction.descend import ENTRY, Payout, add_leaves, add_row
 from functree.prediction.lowering import lowered
 from functree.prediction.router import Router, router
-from functree.prediction.sweep import BLOCK, scratch_for, sweep_leaves
+from functree.prediction.sweep import scratch_for, sweep_leaves
 from functree.prediction.sweep_plan import Plan, sweep_plan
 from functree.runtime.compiled import unchecked
 from functree.runtime.threads import thread_count, thread_map
@@ -85,9 +85,7 @@ def _summed(
         rows, own = matrix[start : start + size], voting[:, start // 8 : (start + size) // 8].copy()
         totals = np.full((len(rows), len(base)), base if base.any() else base[0], np.float64)
         if plan:
-            # Small trees stay in cache. Large ones are fetched once for many rows.
-            blocks = 1 + min(len(paths.steps) // len(paths.roots), len(rows)) // (2 * BLOCK)
-            sweep_leaves(rows, plan, paths, payout, totals, scratch_for(plan, blocks, len(base)))
+            sweep_leaves(rows, plan, paths, payout, totals, scratch_for(plan, paths, len(rows)))
         else:
             add_leaves(rows, paths, payout, own, totals, np.empty((4, len(rows) + 1), np.uint32))
         return finish(totals.astype(base.dtype, copy=False))

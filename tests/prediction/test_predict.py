@@ -85,6 +85,26 @@ def test_votes_add_up_to_the_resolution():
     assert flat.vote_shares(nodes.share_count, nodes.share, 1024).tolist() == [342, 341, 341]
 
 
+@pytest.mark.parametrize("arithmetic", ["float32", "float64"])
+def test_sweeping_adds_each_outputs_trees_in_their_order(arithmetic):
+    random = np.random.default_rng(0)
+
+    def stump(output):
+        amounts = (
+            np.eye(3)[output]
+            * random.normal(size=(2, 1)).astype(arithmetic)
+            * 2.0 ** random.integers(40)
+        )
+        leaves = [ft.Leaf(ft.Stats(1, 0, ft.Scores(line))) for line in amounts.tolist()]
+        return ft.Split(ft.Threshold(0, random.integers(99) / 128), leaves, 0, leaves[0].stats)
+
+    schema, X = ft.Schema([ft.Feature("x")], "y", "abc"), random.random((1100, 1))
+    trees = map(stump, random.integers(3, size=50))
+    model = ft.Model(schema, trees, ft.Sum((0.5, 1, 2), "softmax", arithmetic))
+    assert len(sweep_plan(model, paths_of(model)).amounts)
+    assert np.array_equal(ft.predict_scores(model, X), unswept(model, X))
+
+
 def unswept(model, rows):
     pieces = [rows[start : start + 500] for start in range(0, len(rows), 500)]
     return np.concatenate([ft.predict_scores(model, piece) for piece in pieces])
