@@ -226,8 +226,8 @@ def explain(model: Model, row: Any) -> Explanation | Explanations:
 
 def _is_table(schema: Schema, X: Any) -> bool:
     def is_several(cell: Any) -> bool:
-        sized = hasattr(cell, "__len__") and getattr(cell, "ndim", 1)
-        return bool(sized) and not isinstance(cell, str | bytes)
+        sized = hasattr(cell, "__len__") and getattr(cell, "ndim", 1) != 0
+        return sized and not isinstance(cell, str | bytes)
 
     if isinstance(X, Mapping):
         return any(is_several(X[name]) for name in schema.names if name in X)

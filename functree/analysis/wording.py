@@ -14,7 +14,7 @@ from functree.analysis.spans import CodeSet, Interval, Span, labels_of, rounded
 from functree.data.forms import as_typed
 from functree.errors import Option, require
 from functree.schema import Feature, Label, Precision, Schema
-from functree.tree import Stats, Vote
+from functree.tree import Scores, Stats, Vote
 
 OR_MISSING = " (or missing)"
 LIKE_LAYOUT = re.compile(r"""[,{}]|^["']|^missing$|\(or missing\)$""")
@@ -136,6 +136,8 @@ def row_text(row: Mapping[Any, object]) -> str:
 
 
 def answer_of(schema: Schema, stats: Stats) -> Label:
+    """The answer that a node has for itself, with no decision. It is not for a sum's."""
+    assert not isinstance(stats.answer, Scores)
     return schema.classes[stats.answer.label] if isinstance(stats.answer, Vote) else stats.answer
 
 

@@ -84,7 +84,7 @@ def outline(
         *captions(model, tree, shown),
         strict=True,
     )
-    return map(partial(tuple.__new__, Entry), entries)  # type: ignore[arg-type]
+    return map(partial(tuple.__new__, Entry), entries)
 
 
 def tree_depth(nodes: flat.Nodes) -> int:

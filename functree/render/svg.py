@@ -166,7 +166,7 @@ def _tree(model: Model, tree: int, key: Key, max_depth: int | None, show_missing
     for width in widths:
         lefts.append(lefts[-1] + width + GAP_X)
     middles, height = _middles(entries, {number: face.height for number, face in faces.items()})
-    edges, shapes = [], []
+    edges, shapes = list[str](), list[str]()
     for entry, card in nodes:
         x, y, face = lefts[entry.depth], middles[entry.number], faces[entry.number]
         if entry.depth:
@@ -185,7 +185,7 @@ def _middles(entries: list[Entry], heights: dict[int, float]) -> tuple[dict[int,
     children: dict[int, list[int]] = defaultdict(list)
     for entry in entries[1:]:
         children[entry.parent].append(entry.number)
-    bands, inner = {}, {}
+    bands, inner = dict[int, float](), dict[int, float]()
     for number in reversed(heights):
         inner[number] = sum(bands[child] for child in children[number])
         bands[number] = max(inner[number], heights[number] + GAP_Y)

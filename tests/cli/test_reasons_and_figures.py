@@ -36,7 +36,9 @@ def test_a_trees_leaves_scores_and_reasons(functree, model):
     assert found["leaf"].tolist() == ft.locate(model, table)[:, 0].tolist()
     np.testing.assert_allclose(found.filter(like="score_"), ft.predict_scores(model, table))
     np.testing.assert_allclose(found.filter(regex="contribution|base").sum(axis=1), found["score"])
-    assert found["reason_1"].tolist() == [next(iter(x)) for x in ft.explain(model, table).reasons(1)]
+    assert found["reason_1"].tolist() == [
+        next(iter(x)) for x in ft.explain(model, table).reasons(1)
+    ]
 
 
 def test_predict_needs_only_the_columns_that_are_tested(functree):

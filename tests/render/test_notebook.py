@@ -3,8 +3,7 @@
 import pytest
 
 CELLS = {
-    "model": "import functree as ft\n"
-    "from tests.render.samples import BOOSTED as model\nmodel",
+    "model": "import functree as ft\nfrom tests.render.samples import BOOSTED as model\nmodel",
     "text": "ft.to_text(model)",
     "figure": "ft.to_svg(model)",
     "page": "ft.to_html(model)",

@@ -9,9 +9,8 @@ from selenium.webdriver import ActionChains, Keys
 
 import functree as ft
 from tests.analysis.by_hand import leaf
-from tests.render.samples import BOOSTED
 from tests.render.browser import boxes, collisions, each, is_inside, one
-from tests.render.samples import LONG_CLASSES, bushy, crowded, wordy
+from tests.render.samples import BOOSTED, LONG_CLASSES, bushy, crowded, wordy
 from tests.render.test_html import MODEL
 from tests.support import tool
 

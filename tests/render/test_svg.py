@@ -9,9 +9,8 @@ import functree as ft
 from functree.render.svg import PLAIN, STRONG, Line, _text
 from functree.testing import COMBINES, models
 from tests.analysis.by_hand import chain, with_awkward_text
-from tests.render.samples import BOOSTED
 from tests.render.browser import boxes, collisions, each, is_inside
-from tests.render.samples import bushy, crowded, wordy
+from tests.render.samples import BOOSTED, bushy, crowded, wordy
 
 ALPHABETS = [
     *map(chr, [*range(0x21, 0x7F), *range(0xA1, 0x180), *range(0x386, 0x460)]),
