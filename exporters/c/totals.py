@@ -9,14 +9,15 @@ from numpy.typing import NDArray
 
 from functree.arrays import flat
 from functree.exporters.c import reals, shares
+from functree.exporters.c.bit_layout import bit_totals
 from functree.exporters.c.inputs import Inputs, bit_patterns
-from functree.exporters.c.layouts import Job
+from functree.exporters.c.layouts import FEW_BRANCHES, Job
 from functree.exporters.c.tables import Code, fast_type, signed_type, table
 from functree.prediction.choices import Above, Largest
 from functree.prediction.lowering import Lowered
 
-# Roughly the bytes of code by which these outgrow a plain list of votes.
-_FRACTION_COST, _BIT_LAYOUT_COST = 64, 256
+# Roughly the bytes of code by which reading fractions outgrows reading a plain list.
+_FRACTION_COST = 64
 
 
 @frozen
@@ -134,6 +135,10 @@ $_INLINE void @_totals(const {job.api.inputs.c_type} *x, {numbers.declared} *tot
     {statements("")}
 }}
 """
+    if job.small and numbers.form == "whole" and np.count_nonzero(job.nodes.arity) > FEW_BRANCHES:
+        bits = bit_totals(job.schema, job.nodes, meaning, job.api, numbers.kind, start.statements)
+        if bits and bits.bytes + start.bytes < code.bytes:
+            return Totals(Code(start.tables, start.bytes) + bits, numbers)
     rising = meaning.votes or numbers.form == "bits"
     return Totals(code + start.tables + function, numbers, statements if rising else None)
 
