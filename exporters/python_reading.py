@@ -17,7 +17,9 @@ def read(row):
     """The values that the trees compare, by name."""
     if hasattr(row, "keys"):
         cells = {str(key): row[key] for key in row.keys()}
-        for name, reader in FEATURES.items():
+        for place, (name, reader) in enumerate(FEATURES.items()):
+            if name == f"x{place}" and name not in cells and str(place) in cells:
+                cells[name] = cells[str(place)]
             if reader and name not in cells:
                 raise ValueError(f"the row has no column {name!r}")
         row = [cells.get(name) for name in FEATURES]

@@ -72,6 +72,14 @@ def arrow_texts(texts: Sequence[str]) -> Any:
     return pa.Array.from_buffers(pa.string(), len(texts), buffers)
 
 
+def blanked(cells: Any, texts: Sequence[str]) -> Any:
+    """Text cells with null in place of each of these."""
+    import pyarrow.compute as pc
+
+    found = pc.is_in(cells, value_set=arrow_texts(texts))
+    return pc.if_else(found, pa.nulls(1, pa.string())[0], cells)
+
+
 def flags(array: Any) -> NDArray[np.bool_]:
     """Arrow booleans as NumPy's, with False for null."""
     return numbers_column(array.cast(pa.uint8())).values.astype(bool)

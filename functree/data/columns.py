@@ -120,7 +120,7 @@ Typed: TypeAlias = Numbers | Dates | Coded
 
 
 class Memory(NamedTuple):
-    """How a column of the training file was read. Its `peers` are those with a decimal mark."""
+    """How a column of the training file was read. Its `peers` had the same decimal mark."""
 
     decimal: str | None = None
     day_first: bool | None = None
@@ -207,23 +207,32 @@ def cell_at(column: Column, row: int) -> Any:
     return plain((cell.moments() if isinstance(cell, Dates) else cell).array()[0])
 
 
-def without_values(column: Typed, missing: Sequence[str], decimal: str = ".") -> Typed:
+def without_values(column: Typed, missing: Sequence[str]) -> Typed:
     """The column with gaps where it had one of these texts, or a number that one of them spells."""
+    if isinstance(column, Numbers):
+        return without_numbers(column, missing)
     if not missing or isinstance(column, Dates):
         return column
-    numbers = []
-    for text in missing:
-        with suppress(ValueError):
-            numbers.append(float(text.replace(decimal, ".")))
-    if isinstance(column, Coded):
-        absent = {*missing, *numbers}
-        levels = [None if type(x) is not bool and x in absent else x for x in column.levels]
-        return Coded(levels, column.codes)
+    absent = {*missing, *_numbers_among(missing, ".")}
+    return Coded(
+        [None if type(x) is not bool and x in absent else x for x in column.levels], column.codes
+    )
+
+
+def without_numbers(column: Numbers, missing: Sequence[str], decimal: str = ".") -> Numbers:
+    if not (numbers := _numbers_among(missing, decimal)):
+        return column
     values = column.values
     if values.dtype.kind == "f":
-        return evolve(
-            column,
-            values=np.where(np.isin(values, np.array(numbers, values.dtype)), np.nan, values),
-        )
+        gaps = np.isin(values, np.array(numbers, values.dtype))
+        return evolve(column, values=np.where(gaps, np.nan, values))
     gaps = np.isin(values, numbers) | (False if column.gaps is None else column.gaps)
     return evolve(column, values=values * ~gaps, gaps=gaps) if gaps.any() else column
+
+
+def _numbers_among(texts: Sequence[str], decimal: str) -> list[float]:
+    numbers = []
+    for text in texts:
+        with suppress(ValueError):
+            numbers.append(float(text.replace(decimal, ".")))
+    return numbers

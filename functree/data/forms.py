@@ -25,13 +25,14 @@ def as_typed(feature: Feature, x: float, number: str) -> str:
     if not math.isfinite(x):
         return number
     if feature.kind != "date":
-        return _clock_text(number, feature.form) if feature.form else number + feature.suffix
+        return clock_text(number, feature.form) if feature.form else number + feature.suffix
     if not isinstance(when := number_date(feature, math.floor(x)), dt.date):
         return number
     return when.isoformat()[:7] if feature.form else str(when)
 
 
-def _clock_text(number: str, form: Form) -> str:
+def clock_text(number: str, form: Form) -> str:
+    """The text of a number of seconds as a clock's reading, with nothing rounded."""
     whole, point, fraction = f"{Decimal(number.lstrip('-')):f}".partition(".")
     minutes, second = divmod(int(whole), 60)
     parts = [minutes, second] if form == "mm:ss" else [*divmod(minutes, 60), second]

@@ -90,12 +90,16 @@ def _feature_cells(reader: Reader, table: Table) -> list[Typed | None]:
     schema = _schema(reader)
     names = column_names(schema, needed_features(reader), table)
     columns = as_trained(schema, table, dict(zip(schema.names, names, strict=True)))
-    return [_read_as(feature, columns.get(feature.name)) for feature in schema.features]
+    return [_read_as(f, columns.get(f.name), table.from_file) for f in schema.features]
 
 
-def _read_as(feature: Feature, column: Column | None) -> Typed | None:
+def _read_as(feature: Feature, column: Column | None, from_file: bool) -> Typed | None:
     if feature.kind == "category" and not feature.categories:  # It was left out of training.
         return None
+    if from_file and feature.kind == "date" and isinstance(column, Numbers):
+        # Only functree counts the feature's units. In a file a number is 20240131, or a mistake.
+        digits = column.coded()
+        return Coded([x if x is None else f"{x:.15g}" for x in digits.levels], digits.codes)
     return column.read_as(feature) if isinstance(column, Written) else column
 
 

@@ -29,10 +29,15 @@ def as_trained(schema: Schema, table: Table, names: Mapping[str, str | None]) ->
     if not table.from_file:
         return columns
     decimals, day_first = dict(schema.decimals), dict(schema.day_first)
-    peers = frozenset(names.get(own) or own for own in decimals)
+    peers = {
+        mark: frozenset(names.get(own) or own for own in decimals if decimals[own] == mark)
+        for mark in (".", ",", None)
+    }
     missing = tuple(x for x in schema.missing if x not in table.missing)
     return {
-        own: column.recalling(Memory(decimals.get(own), day_first.get(own), missing, peers))
+        own: column.recalling(
+            Memory(mark := decimals.get(own), day_first.get(own), missing, peers[mark])
+        )
         if isinstance(column, Written)
         else without_values(column, missing)
         for own, column in columns.items()

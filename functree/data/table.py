@@ -112,7 +112,7 @@ def folded(text: object) -> str:
 
 
 def _words(name: str) -> str:
-    return folded(str(name).replace("_", " "))
+    return folded(str(name).replace("_", " ").removeprefix("#"))
 
 
 @lru_cache(maxsize=16)

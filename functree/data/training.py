@@ -145,7 +145,8 @@ def training_data(
             pairs.append((_placeholder(name, source), np.full(rows, np.nan, np.float32)))
     _require_features(len(pairs))
     features, columns = zip(*pairs, strict=True)
-    spelt = spellings(table, [*(feature.name for feature in features), target])
+    ordered = [feature.name for feature in features if feature.kind != "category"]
+    spelt = spellings(table, ordered if labels.classes else [*ordered, target])
     return TrainingData(features, table.named, stacked(columns, rows), *labels, spelt)
 
 

@@ -60,6 +60,8 @@ def moment(value: Any, zoned: bool | None = None) -> datetime.datetime:
     if hasattr(value, "to_timestamp"):
         value = value.to_timestamp()
     if isinstance(value, str):
+        if value.isdigit() and len(value) != 8:
+            raise ValueError(value)
         is_month = len(value) == 7 and value[4] == "-"
         value = datetime.datetime.fromisoformat(value.replace("Z", "+00:00") + "-01" * is_month)
     if not isinstance(value, datetime.datetime):

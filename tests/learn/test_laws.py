@@ -250,9 +250,10 @@ def prunings(tree):
 @given(st.data())
 def test_pruning(learner, task, data):
     table = data.draw(testing.tables(task=task, min_rows=6))
-    # Half the rows are left out by weight, so that every row has a say in the columns' types.
-    half = evolve(table, weights=[1 - row % 2 for row in range(len(table.y))])
-    model, alpha = half.fit(evolve(learner, max_depth=3)), data.draw(st.floats(0, 0.2))
+    model, alpha = (
+        table.take(range(0, len(table.y), 2)).fit(evolve(learner, max_depth=3)),
+        data.draw(st.floats(0, 0.2)),
+    )
     by_cost, by_error = (
         ft.prune(model, how)
         for how in (ft.CostComplexity(alpha), ft.ReducedError(table.X, table.y))

@@ -18,6 +18,7 @@ from functree.data.files import delimited
 from functree.data.files.options import Reading
 from functree.data.files.read import read_batches
 from tests.support import PENGUINS
+from tests.tables.reading import read, workbook
 
 pytestmark = pytest.mark.filterwarnings("ignore::functree.FunctreeNotice")
 
@@ -29,12 +30,6 @@ São Paulo,2024-03-02,15.5,,basic
 Köln,2024-12-25,-0.5,1,trial
 """
 ROWS = list(csv.reader(io.StringIO(CLEAN)))
-
-
-def read(content, **options):
-    return ft.read_table(
-        io.BytesIO(content.encode() if isinstance(content, str) else content), **options
-    )
 
 
 def column(*cells, **options):
@@ -58,16 +53,6 @@ def dated(spelling):
 
 def clean_frame():
     return pd.read_csv(io.StringIO(CLEAN), parse_dates=["joined"])
-
-
-def workbook(**sheets):
-    book = openpyxl.Workbook()
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append([None if pd.isna(cell) else cell for cell in row])
-    book.save(content := io.BytesIO())
-    return content.getvalue()
 
 
 TYPED_ROWS = [ROWS[0], *clean_frame().itertuples(index=False)]
@@ -400,11 +385,7 @@ def test_batches_keep_row_numbers_and_the_order_of_day_and_month(monkeypatch):
 def test_what_the_csv_module_writes_comes_back(rows, delimiter):
     rows = [(x, f"<{text}>") for x, text in rows]
     text = written([("x", "text"), *rows], delimiter=delimiter)
-    try:
-        table = read(text, decimal=".", case="keep")
-    except ft.FunctreeError as error:  # a few rows, full of other delimiters and quotes
-        assert "set delimiter=" in str(error)
-        table = read(text, decimal=".", case="keep", delimiter=delimiter)
+    table = read(text, decimal=".", case="keep")
     assert list(zip(table["x"].tolist(), table["text"], strict=True)) == rows
 
 

@@ -3,42 +3,38 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import Any, NoReturn, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 from numpy.typing import NDArray
 
-from functree.data.arrow import arrow_texts, dictionary_column, flags
-from functree.data.columns import OR_RETYPE, Coded, Dates, Numbers, Typed, Written
+from functree.data.arrow import arrow_texts, blanked, dictionary_column, flags
+from functree.data.columns import (
+    OR_RETYPE,
+    Coded,
+    Dates,
+    Memory,
+    Numbers,
+    Typed,
+    Written,
+    without_numbers,
+)
 from functree.data.features import is_identifier
 from functree.data.files import numerals
-from functree.data.files.calendar import iso_dates, looks_like_date, parsed_dates
-from functree.data.files.numerals import GAPS, looks_like_number
-from functree.data.files.options import Reading
+from functree.data.files.calendar import iso_dates, looks_like_clock, looks_like_date, month_of
+from functree.data.files.gaps import GAPS, MARKERS, NEVER_WORDS, is_sheet_error
+from functree.data.files.numerals import looks_like_number, unit_of
+from functree.data.files.options import Habits
 from functree.data.files.spelling import cleaned, matched, with_one_spelling
+from functree.data.files.words import Parts, Words
 from functree.data.notices import notice
-from functree.data.objects import exact_numbers
-from functree.errors import FunctreeError, Option
 from functree.schema import Feature, Label
 
-Parts: TypeAlias = tuple[object, ...]
-
-_WHICH_MARK = (
-    "could have a decimal mark or a thousands mark: say ",
-    Option("decimal", "."),
-    " or ",
-    Option("decimal", ","),
-)
-_WHICH_ORDER = (
-    "could have the day or the month first: say ",
-    Option("day_first", True),
-    " or ",
-    Option("day_first", False),
-)
 # A column is judged by this many of its distinct cells, evenly spread.
 _SAMPLE = 200
 _FEW = 10
@@ -51,36 +47,79 @@ def _is_number_or_gap(word: str) -> bool:
 
 
 @frozen(eq=False)
-class Habits:
-    """What is known of how a file writes things.
-
-    When a file is read in batches, `settled` carries what each column has shown to later ones.
-    """
-
-    reading: Reading
-    decimal: str | None
-    delimiter: str
-    settled: dict[tuple[str, str], Any] = field(factory=dict)
-
-
-@frozen(eq=False)
 class Cells(Written):
-    """`text` is a chunked Arrow array, null where missing. `rows` are the file's row numbers."""
+    """`text` is a chunked Arrow array, null where missing. `rows` are the file's row numbers.
+
+    A workbook's number cells are `stored` as they are, with NaN in the other rows, and their text
+    is only to show. It is `timed` if it has cells of time.
+    """
 
     name: str
     text: Any
     rows: NDArray[np.intp]
     habits: Habits
+    stored: NDArray[np.float64] | None = None
+    timed: bool = False
+    recalled: Memory = field(factory=Memory)
 
     def __len__(self) -> int:
         return len(self.rows)
 
+    def without_last_row(self) -> Cells:
+        stored = None if self.stored is None else self.stored[:-1]
+        return evolve(self, text=self.text[:-1], rows=self.rows[:-1], stored=stored)
+
+    def also_missing(self, words: Iterable[str]) -> Cells:
+        """The column with these cells missing too."""
+        if not (words := tuple(words)):
+            return self
+        reading = self.habits.reading
+        habits = evolve(self.habits, reading=evolve(reading, missing=(*reading.missing, *words)))
+        return evolve(self, text=blanked(self.text, words), habits=habits)
+
+    def recalling(self, memory: Memory) -> Cells:
+        same = memory.decimal in (None, self.habits.decimal) and memory.day_first is None
+        return (self if same else evolve(self, recalled=memory)).also_missing(memory.missing)
+
+    def memory(self) -> Memory:
+        column, habits = self.typed(), self.habits
+        if isinstance(column, Dates):
+            return Memory(
+                day_first=habits.settled.get((self.name, "date"), habits.reading.day_first)
+            )
+        if not isinstance(column, Numbers) or column.form:
+            return Memory()
+        said = habits.settled.get((self.name, "number"), habits.reading.decimal)
+        has_points = (
+            self.stored is None and self.quick is column and column.values.dtype.kind == "f"
+        )
+        mark = "." if has_points else said or habits.decimal
+        # Points need no remembering where they are the rule.
+        return Memory(mark if said or mark == "," or habits.delimiter == ";" else None)
+
+    @cached_property
+    def decimal(self) -> str | None:
+        """The decimal mark to go by, if the cells themselves allow either."""
+        habits, own = self.habits, self.recalled.decimal
+        if habits.reading.decimal or own in (None, habits.decimal):
+            return habits.decimal
+        shown = {mark for name in self.recalled.peers for mark in habits.marks.get(name, ())}
+        return shown.pop() if len(shown) == 1 else own
+
     @cached_property
     def quick(self) -> Typed | None:
         """The column, if it is plainly numbers or dates."""
-        if (numbers := numerals.plain_numbers(self.text, self.habits.decimal)) is not None:
-            return numbers
-        return iso_dates(self.text)
+        if self.stored is None:
+            numbers = numerals.plain_numbers(self.text, self.decimal)
+        else:
+            stored = np.where(flags(self.text.is_null()), np.nan, self.stored)
+            all_stored = np.count_nonzero(np.isnan(stored)) == self.text.null_count
+            numbers = numerals.narrowed(stored) if all_stored else None
+        return iso_dates(self.text) if numbers is None else self._known(numbers)
+
+    def _known(self, numbers: Numbers) -> Numbers:
+        """Without the numbers that stand for missing, however they are spelt."""
+        return without_numbers(numbers, self.habits.reading.missing, self.decimal or ".")
 
     @cached_property
     def raw(self) -> Coded:
@@ -93,17 +132,24 @@ class Cells(Written):
         words = [cleaned(str(level or "")) for level in self.raw.levels]
         return ["" if word in missing else word for word in words] if missing else words
 
-    def has_na_among_numbers(self) -> bool:
-        if self.quick is not None:
-            return bool(flags(pc.is_in(self.text, value_set=arrow_texts(["NA"]))).any())
-        numbers = (looks_like_number(x) for x in self.words if x.casefold() not in GAPS)
-        return "NA" in self.words and next(numbers, False) and all(numbers)
+    def _reader(self, hint: Parts = ()) -> Words:
+        return Words(self.name, self.words, self.raw.codes, self.rows, self.habits, hint)
 
-    def has_na_among_words(self) -> bool:
-        """Whether NA stands among text that, unlike country codes, it does not resemble."""
-        if self.quick is not None or "NA" not in self.words:
-            return False
-        return not all(2 <= len(word) <= 4 and word.isupper() for word in self.words if word)
+    def has_among_numbers(self, marker: str) -> bool:
+        """Whether this way of saying missing stands among numbers or dates."""
+        if self.quick is not None:
+            return bool(flags(pc.is_in(self.text, value_set=arrow_texts([marker]))).any())
+        filled = (word for word in self.words if word.casefold() not in GAPS)
+        values = (looks_like_number(word) or looks_like_date(word) for word in filled)
+        return marker in self.words and next(values, False) and all(values)
+
+    def markers_among_words(self) -> set[str]:
+        """The ways of saying missing that stand among text. Among country codes, NA is one."""
+        if self.quick is not None:
+            return set()
+        found = MARKERS.intersection(self.words)
+        is_code = (2 <= len(x) <= 4 and x.isupper() for x in self.words if x and x not in found)
+        return set(found - {"NA"} if "NA" in found and all(is_code) else found)
 
     def typed(self) -> Typed:
         return self._typed
@@ -117,15 +163,21 @@ class Cells(Written):
         if not sample and len(set(self.words) - {""}) <= 1:
             return Numbers(np.full(len(self), np.nan))
         if self._mostly(looks_like_date, sample):
-            return self._dates()
+            return self._reader(OR_RETYPE).dates(self.recalled.day_first)
         if self._mostly(looks_like_number, sample):
-            numbers = self._numbers()
-            fractional = (np.floor(numbers.array()) < numbers.array()).any()
-            if fractional or not any(map(_CODE.fullmatch, self.words)):
+            numbers = self._numbers(hint=OR_RETYPE)
+            values = numbers.array()
+            if (np.floor(values) < values).any() or not any(map(_CODE.fullmatch, self.words)):
                 return numbers
-        return self._categories
+        elif self._wholly(looks_like_clock, sample):
+            return self._reader(OR_RETYPE).clocks(timed=self.timed)
+        elif self._wholly(month_of, sample):
+            return self._reader(OR_RETYPE).months()
+        elif suffix := self._suffix(sample):
+            return self._numbers(suffix, OR_RETYPE)
+        return self.also_missing(NEVER_WORDS.intersection(self.words))._categories
 
-    def _mostly(self, fits: Callable[[str], bool], sample: list[str]) -> bool:
+    def _mostly(self, fits: Callable[[str], object], sample: list[str]) -> bool:
         """Whether cells that do not fit are mistakes, rather than signs of a column of names."""
         odd = [word for word in sample if not fits(word)]
         fitting = len(sample) - len(odd)
@@ -139,6 +191,21 @@ class Cells(Written):
             notice(f"read column {self.name!r} as categories, since it has {odd[0]!r:.40}")
             return False
         return True
+
+    def _wholly(self, fits: Callable[[str], object], sample: list[str]) -> bool:
+        """The same, for forms that a few names may have by chance, as 4th and 5th do."""
+        if len(sample) > 2 * _FEW:
+            return self._mostly(fits, sample)
+        return bool(sample) and all(map(fits, sample))
+
+    def _suffix(self, sample: list[str]) -> str:
+        """The one unit that the cells end in, or ""."""
+        units = Counter(filter(None, map(unit_of, sample)))
+        suffix = max(units, key=units.__getitem__, default="")
+        fits = suffix and self._wholly(
+            lambda word: word == "0" or unit_of(word).strip() == suffix.strip(), sample
+        )
+        return suffix if fits else ""
 
     @cached_property
     def _categories(self) -> Coded:
@@ -157,87 +224,50 @@ class Cells(Written):
             return Coded([None if x.casefold() in GAPS else x for x in self.words], self.raw.codes)
         return column.coded()
 
+    def labels(self, classes: bool) -> Typed:
+        absent = self.markers_among_words()
+        if self.quick is None and not any(map(looks_like_number, self.words[:_SAMPLE])):
+            absent.update(filter(is_sheet_error, self.words))
+        column = self.also_missing(sorted(absent))
+        return column.coded() if classes else column.typed()
+
     def read_as(self, feature: Feature) -> Typed:
         if feature.kind == "category":
             return Coded(self._known_levels(feature.codes), self.raw.codes)
         if feature.kind == "date":
-            return self.quick if isinstance(self.quick, Dates) else self._dates(())
-        return self.quick if isinstance(self.quick, Numbers) else self._numbers(())
+            if isinstance(self.quick, Dates):
+                return self.quick
+            if feature.form and all(month_of(x) or x.casefold() in GAPS for x in self.words):
+                return self._reader().months()
+            return self._reader().dates(self.recalled.day_first)
+        if feature.form or self.timed:
+            return self._reader().clocks(feature.form, self.timed)
+        return self.quick if isinstance(self.quick, Numbers) else self._numbers(feature.suffix)
+
+    def amounts(self) -> NDArray[Any]:
+        """The column as numbers, whatever their unit."""
+        last = cleaned(self.text[-1].as_py() or "") if len(self) else ""
+        return self.read_as(Feature(self.name, suffix=unit_of(last))).array()
 
     def _known_levels(self, known: dict[Label, int]) -> list[Label | None]:
         """Each distinct cell as one of a model's categories, where it can be just one."""
-        found: dict[str, Label | None] = {"": None, "NA": "NA" if "NA" in known else None}
+        found: dict[str, Label | None] = {"": None}
         if strange := [word for word in self.words if word and word not in known]:
-            found |= matched(strange, known)
-        if strange and not isinstance(next(iter(known)), str):
-            numbers = numerals.parsed(arrow_texts(strange), self.habits.decimal or ".").tolist()
-            found = {k: x for k, x in zip(strange, numbers, strict=True) if x in known} | found
-            found = dict.fromkeys(x for x in strange if x.casefold() in GAPS) | found
+            are_text = isinstance(next(iter(known)), str)
+            gaps = (x for x in strange if x in MARKERS or is_sheet_error(x))
+            found |= dict.fromkeys(
+                gaps if are_text else (x for x in strange if x.casefold() in GAPS)
+            )
+            mark = self.decimal if self.stored is None else "."
+            found |= matched(strange, known, mark or ".")
         pairs = zip(self.raw.levels, self.words, strict=True)
         return [level if level in known else found.get(word, word) for level, word in pairs]
 
-    def _numbers(self, hint: Parts = OR_RETYPE) -> Numbers:
-        texts, habits = arrow_texts(self.words), self.habits
-        marks = habits.reading.decimal or ".,"
-        # Points are the rule, except where semicolons hint at a country that writes commas.
-        by_point = habits.delimiter != ";" and not any("," in word for word in self.words)
-        floats = self._one_reading(
-            "number",
-            {mark: numerals.parsed(texts, mark) for mark in marks},
-            habits.decimal or ("." if by_point else None),
-            _WHICH_MARK,
-            hint,
-        )
-        if len(signs := numerals.currencies(self.words)) > 1:
-            raise FunctreeError(f"column {self.name!r} mixes {' and '.join(signs)}: convert to one")
-        if numerals.holds_long_integers(floats):
-            pairs = zip(self.words, floats.tolist(), strict=True)
-            exact = [int(k) if re.fullmatch(r"[-+]?\d{1,19}", k) else x for k, x in pairs]
-            return exact_numbers(self.name, [x if x == x else None for x in exact]).take(
-                self.raw.codes
-            )
-        return numerals.narrowed(floats).take(self.raw.codes)
-
-    def _dates(self, hint: Parts = OR_RETYPE) -> Dates:
-        day_first = self.habits.reading.day_first
-        orders = (True, False) if day_first is None else (day_first,)
-        moments = self._one_reading(
-            "date",
-            {order: parsed_dates(self.words, order) for order in orders},
-            day_first,
-            _WHICH_ORDER,
-            hint,
-        )
-        return Dates(moments[self.raw.codes])
-
-    def _one_reading(
-        self, kind: str, readings: dict[Any, NDArray[Any]], usual: Any, doubt: Parts, hint: Parts
-    ) -> NDArray[Any]:
-        """The way of reading the distinct cells that fits them all, if there is just one."""
-        if (settled := self.habits.settled.get((self.name, kind))) is not None:
-            readings = {settled: readings[settled]}
-        filled = np.array([word.casefold() not in GAPS for word in self.words], bool)
-        misfits = {way: filled & np.isnan(values) for way, values in readings.items()}
-        fitting = [way for way, misfit in misfits.items() if not misfit.any()]
-        if not fitting:
-            fewest = min(misfits.values(), key=np.count_nonzero)
-            self._refuse(
-                fewest,
-                f"is not a {kind} like the rest: correct it or list it in ",
-                Option("missing"),
-                *hint,
-            )
-        if len(fitting) == 1:
-            self.habits.settled[self.name, kind] = fitting[0]
-        elif usual is not None:
-            return readings[usual]
-        elif (differing := filled & np.not_equal(*readings.values())).any():
-            self._refuse(differing, *doubt)
-        return readings[fitting[0]]
-
-    def _refuse(self, words: NDArray[np.bool_], *complaint: object) -> NoReturn:
-        first = words[self.raw.codes].argmax()
-        word = self.words[self.raw.codes[first]]
-        raise FunctreeError(
-            f"row {self.rows[first]}, column {self.name!r}: {word!r:.60} ", *complaint
-        )
+    def _numbers(self, suffix: str = "", hint: Parts = ()) -> Numbers:
+        if self.stored is None:
+            numbers = self._reader(hint).numbers(self.decimal, suffix)
+        else:
+            is_stored = ~np.isnan(self.stored) & ~flags(self.text.is_null())
+            texts = self._reader(hint).without(is_stored).numbers(self.decimal, suffix)
+            numbers = numerals.narrowed(np.where(is_stored, self.stored, texts.array()))
+        return evolve(self._known(numbers), suffix=suffix)

@@ -1,4 +1,4 @@
-"""Where the table is in a text file: its header, and the titles above it."""
+"""Where the table is in a file: its header, and the titles above it."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from typing import NamedTuple
 from attrs import frozen
 
 from functree import limits
-from functree.data.files.lines import is_value, split_lines
-from functree.data.files.numerals import GAPS, decimal_mark
+from functree.data.files.gaps import GAPS
+from functree.data.files.lines import is_remark, is_value, split_lines
 from functree.data.files.options import Reading
 from functree.data.files.spelling import cleaned
 from functree.data.notices import notice, plural
@@ -25,27 +25,44 @@ _MOST_TITLES = 30
 
 @frozen
 class Layout:
-    """The data starts at byte `start`, in `first_row`."""
+    """The data starts at byte `start`, in `first_row`. The `sample` is its first rows."""
 
     names: tuple[str, ...]
     start: int
     first_row: int
-    decimal: str | None
+    sample: list[list[str]]
 
 
-class _Row(NamedTuple):
+class Row(NamedTuple):
     number: int
     end: int
     cells: list[str]
 
 
 def find_layout(lines: list[str], delimiter: str, reading: Reading) -> Layout:
-    rows = _rows(lines, delimiter, reading.skip_rows or 0)
+    skip = reading.skip_rows or 0
+    return layout_of(_rows(lines, delimiter, skip), _skipped(lines, skip), reading)
+
+
+def layout_of(rows: list[Row], skipped: Row, reading: Reading) -> Layout:
+    """The layout of the first rows that hold anything, after the last that is `skipped`."""
     if not rows:
         raise FunctreeError("the file is empty")
-    width = max(Counter(len(row.cells) for row in rows).items(), key=lambda x: (x[1], x[0]))[0]
+    remarks = next((i for i, row in enumerate(rows) if not is_remark(row.cells[0])), 0)
+    widths = Counter(len(row.cells) for row in rows[remarks:])
+    width = max(widths.items(), key=lambda x: (x[1], x[0]))[0]
     limits.require_at_most(width, limits.FEATURES, "columns")
-    titles = 0 if reading.skip_rows is not None else _title_count(rows, width, reading.header)
+    if (
+        remarks
+        and reading.header is not False
+        and (header := _remarked_header(rows, remarks, width))
+    ):
+        titles = remarks - 1
+        rows[titles] = rows[titles]._replace(cells=header)
+    elif reading.skip_rows is None:
+        titles = remarks + _title_count(rows[remarks:], width, reading.header)
+    else:
+        titles = 0
     if titles:
         shown = " ".join(filter(None, rows[0].cells))
         notice(
@@ -54,10 +71,9 @@ def find_layout(lines: list[str], delimiter: str, reading: Reading) -> Layout:
             " says how many",
         )
     first, body = rows[titles], [row.cells for row in rows[titles + 1 :]]
-    decimal = reading.decimal or decimal_mark(body or [first.cells], delimiter)
     if reading.header is False:
-        before = rows[titles - 1] if titles else _skipped(lines, reading.skip_rows or 0)
-        return Layout(positional_names(width), before.end, before.number + 1, decimal)
+        before = rows[titles - 1] if titles else skipped
+        return Layout(positional_names(width), before.end, before.number + 1, [first.cells, *body])
     if reading.header is None and _is_data(first.cells, body):
         raise FunctreeError(
             f"row {first.number} ({', '.join(first.cells):.60}) looks like data, not column names: "
@@ -69,14 +85,32 @@ def find_layout(lines: list[str], delimiter: str, reading: Reading) -> Layout:
         )
     names = _header_names(first.cells, body, width)
     require_unique(names)
-    return Layout(names, first.end, first.number + 1, decimal)
+    return Layout(names, first.end, first.number + 1, body)
 
 
-def _skipped(lines: list[str], count: int) -> _Row:
-    return _Row(count, sum(len(x.encode(errors="surrogateescape")) for x in lines[:count]), [])
+def _remarked_header(rows: list[Row], remarks: int, width: int) -> list[str] | None:
+    """The names in the last of the rows that start with #, unless others follow it."""
+    first, *others = rows[remarks - 1].cells
+    below, *body = (row.cells for row in rows[remarks:])
+    is_apart = first.strip() == "#" and len(others) == width
+    if len(others) + 1 - is_apart != width:
+        return None
+    over_values = any(
+        not is_value(x) and x.strip().casefold() not in GAPS for x in _over_values(below, body)
+    )
+    is_prose = first.startswith("# ") and body and not any(map(is_value, below))
+    if (over_values or is_prose) and not _is_data(below, body):
+        return None
+    # The sign may be a name, or short for "number".
+    name = first if re.fullmatch(r"#\s*|# of .*", first) else first.lstrip("# ")
+    return others if is_apart else [name, *others]
 
 
-def _rows(lines: list[str], delimiter: str, skip: int) -> list[_Row]:
+def _skipped(lines: list[str], count: int) -> Row:
+    return Row(count, sum(len(x.encode(errors="surrogateescape")) for x in lines[:count]), [])
+
+
+def _rows(lines: list[str], delimiter: str, skip: int) -> list[Row]:
     """The rows that hold anything."""
     end = _skipped(lines, skip).end
 
@@ -87,14 +121,14 @@ def _rows(lines: list[str], delimiter: str, skip: int) -> list[_Row]:
             yield line.removeprefix("\ufeff")
 
     numbered = enumerate(split_lines(counted(), delimiter), skip + 1)
-    return [_Row(number, end, cells) for number, cells in numbered if "".join(cells).strip()]
+    return [Row(number, end, cells) for number, cells in numbered if "".join(cells).strip()]
 
 
 def _filled(cells: list[str]) -> int:
     return sum(1 for cell in cells if cell.strip())
 
 
-def _title_count(rows: list[_Row], width: int, header: bool | None) -> int:
+def _title_count(rows: list[Row], width: int, header: bool | None) -> int:
     """How many rows lie above the table."""
     head = rows[:_MOST_TITLES]
     fullest = max(_filled(row.cells) for row in rows if len(row.cells) == width)
@@ -119,14 +153,20 @@ def _title_count(rows: list[_Row], width: int, header: bool | None) -> int:
     return count
 
 
+def _columns(first: list[str], body: list[list[str]]) -> list[tuple[str, ...]]:
+    alike = (row for row in body[:50] if len(row) == len(first))
+    return list(islice(zip(first, *alike, strict=True), 100))
+
+
+def _over_values(first: list[str], body: list[list[str]]) -> list[str]:
+    """The cells of the first row that stand above numbers, dates or times."""
+    tops = ((top, cells[:5]) for top, *cells in _columns(first, body))
+    return [top.strip() for top, cells in tops if 2 * sum(map(is_value, cells)) > len(cells)]
+
+
 def _is_data(first: list[str], body: list[list[str]]) -> bool:
     """Whether the first row is like those below: numbers over numbers, or repeated categories."""
-    columns = list(
-        islice(zip(first, *(row for row in body[:50] if len(row) == len(first)), strict=True), 100)
-    )
-    over_values = [
-        top.strip() for top, *cells in columns if 2 * sum(map(is_value, cells[:5])) > len(cells[:5])
-    ]
+    columns, over_values = _columns(first, body), _over_values(first, body)
     if over_values or len(columns[0]) == 1:
         tops = over_values or first
         return any(map(is_value, tops)) and all(

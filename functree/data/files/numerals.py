@@ -1,9 +1,10 @@
-"""Numbers as people write them: decimal commas, grouped thousands, currencies and percentages."""
+"""Numbers as people write them: decimal commas, grouped thousands, currencies, debts and units."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -12,12 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from functree.data.arrow import arrow_texts, flags, numbers_column, text_bytes
+from functree.data.arrow import blanked, flags, numbers_column, text_bytes
 from functree.data.columns import EXACT_INTEGERS, Numbers
-
-# What stands for a missing value among numbers or dates, in lower case. Among text it is text.
-_GAPS = r"? - -- . – — na n/a n.a. #n/a <na> nan nat null \n none nil"
-GAPS = frozenset(["", *_GAPS.split()])
+from functree.data.files.gaps import GAPS
 
 _SPACE = "[ \xa0\u202f'’]"
 _CURRENCY = "[$€£¥]"
@@ -29,33 +27,55 @@ def _pattern(point: str, group: str) -> str:
     digits = rf"(?:(?:{whole})(?:[{point}][0-9]*)?|[{point}][0-9]+)"
     plain = rf"{digits}(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity)"
     marked = rf"{_CURRENCY}{_SPACE}?-?{digits}|{digits}{_SPACE}?(?:{_CURRENCY}|%)"
-    return rf"^[-+−]?(?:{plain}|{marked})$"
+    owed = (
+        rf"{_CURRENCY}{_SPACE}?\({digits}\)|\({_CURRENCY}?{digits}(?:{_SPACE}?(?:{_CURRENCY}|%))?\)"
+    )
+    return rf"^(?:[-+−]?(?:{plain}|{marked})|{owed})$"
 
 
 PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 _POINT, _COMMA = map(re.compile, PATTERNS.values())
+_MEASURE = re.compile(
+    rf"(?!0\d)((?:[-+−(\d.,]|{_SPACE}){{0,30}}[\d)])({_SPACE}?(?:[^\W\d_]|[°‰])\D{{0,11}}[23]?)"
+)
 
 
 def looks_like_number(text: str) -> bool:
     return bool(_POINT.match(text) or _COMMA.match(text))
 
 
-def decimal_mark(rows: Iterable[list[str]], delimiter: str) -> str | None:
+def unit_of(text: str) -> str:
+    """What follows the number in 12 kg or 20°C, with the space if there is one; else ""."""
+    found = _MEASURE.fullmatch(text)
+    is_measure = found and looks_like_number(found[1]) and not looks_like_number(text)
+    unit = re.sub(_SPACE, " ", found[2]) if found and is_measure else ""
+    return unit if unit.isprintable() else ""
+
+
+def shown_marks(names: Sequence[str], rows: Iterable[list[str]]) -> dict[str, set[str]]:
+    """By column, the decimal marks of those cells that can be read in only one way."""
+    marks = defaultdict(set)
+    for name, cell in {pair for row in rows for pair in zip(names[:100], row, strict=False)}:
+        number = cell.strip().removesuffix(unit_of(cell.strip()))
+        if (point := bool(_POINT.match(number))) != bool(_COMMA.match(number)):
+            marks[name].add("." if point else ",")
+    return dict(marks)
+
+
+def decimal_mark(marks: Mapping[str, set[str]], delimiter: str) -> str | None:
     """The mark that a file's numbers use, if its delimiter or the cells that are clear say so."""
-    if delimiter == ",":
-        return "."
-    cells = {cell.strip() for row in rows for cell in row[:100]}
-    readings = {(bool(_POINT.match(cell)), bool(_COMMA.match(cell))) for cell in cells}
-    point, comma = (True, False) in readings, (False, True) in readings
-    return None if point == comma else "." if point else ","
+    shown = {"."} if delimiter == "," else set().union(*marks.values())
+    return shown.pop() if len(shown) == 1 else None
 
 
 def parsed(texts: Any, decimal: str) -> NDArray[np.float64]:
     """Each of an Arrow array's texts as a number with this decimal mark, or NaN."""
     fits = pc.match_substring_regex(texts, PATTERNS[decimal])
     group = "," if decimal == "." else "."
-    plain = pc.replace_substring_regex(texts.filter(fits), f"[{group}]|{_SPACE}|{_CURRENCY}", "")
-    for old, new in ((decimal, "."), ("−", "-"), ("%", "e-2"), ("--", ""), ("+-", "-")):
+    plain = pc.replace_substring_regex(
+        texts.filter(fits), f"[{group}]|{_SPACE}|{_CURRENCY}|[)]", ""
+    )
+    for old, new in ((decimal, "."), ("−", "-"), ("(", "-"), ("%", "e-2"), ("--", ""), ("+-", "-")):
         plain = pc.replace_substring(plain, old, new)
     numbers = np.full(len(texts), np.nan)
     numbers[flags(fits)] = numbers_column(plain.cast(pa.float64())).values
@@ -96,8 +116,7 @@ def _cast(cells: Any, integers: bool) -> Numbers | None:
 
 
 def _without_gaps(cells: Any) -> Any:
-    gaps = arrow_texts([spell(gap) for gap in GAPS for spell in (str.lower, str.upper, str.title)])
-    return pc.if_else(pc.is_in(cells, value_set=gaps), pa.nulls(1, pa.string())[0], cells)
+    return blanked(cells, [spell(x) for x in GAPS for spell in (str.lower, str.upper, str.title)])
 
 
 def _whole(floats: NDArray[np.float64]) -> bool:

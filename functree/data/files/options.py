@@ -1,9 +1,9 @@
-"""How to read a file, where looking at it is not enough."""
+"""How to read a file, where looking at it is not enough, and what looking at it has shown."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Literal
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
 
 from attrs import field, frozen
 
@@ -45,3 +45,18 @@ class Reading:
             )
         if self.skip_rows is not None and self.skip_rows < 0:
             raise FunctreeError(Option("skip_rows"), f" must be 0 or more; got {self.skip_rows}")
+
+
+@frozen(eq=False)
+class Habits:
+    """What is known of how a file writes things.
+
+    `marks` has the decimal marks that each column's first cells show beyond doubt. When a file is
+    read in batches, `settled` carries what each column has shown to later ones.
+    """
+
+    reading: Reading
+    decimal: str | None
+    delimiter: str
+    marks: Mapping[str, set[str]]
+    settled: dict[tuple[str, str], Any] = field(factory=dict)

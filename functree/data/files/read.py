@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from pathlib import Path
 from typing import Literal
 
@@ -11,19 +12,20 @@ import numpy as np
 import pyarrow as pa
 
 from functree import limits
-from functree.data.files.cells import Cells, Habits
+from functree.data.files.cells import Cells
 from functree.data.files.coded import read_coded
 from functree.data.files.delimited import Block, blocks
 from functree.data.files.layout import find_layout
 from functree.data.files.lines import detected_delimiter, head_lines, split_lines
-from functree.data.files.options import Reading
+from functree.data.files.numerals import decimal_mark, shown_marks
+from functree.data.files.options import Habits, Reading
+from functree.data.files.sheets import sheet_columns
 from functree.data.files.sources import Source, as_csv, as_utf8, on_disk
-from functree.data.files.tidying import tidied
+from functree.data.files.tidying import tidied, without_totals
 from functree.data.files.workbooks import workbook_rows
-from functree.data.table import Table, as_table
+from functree.data.table import Table
 from functree.errors import FunctreeError, Option
 
-_GZIP = b"\x1f\x8b"
 _PARQUET = b"PAR1"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _THREADED_CELLS = 200_000
@@ -86,66 +88,56 @@ def _tables(source: Source, reading: Reading, whole: bool) -> Generator[Table, N
             )
         with path.open("rb") as stream:
             magic = stream.read(4)
-        if magic.startswith(_GZIP):
-            raise FunctreeError("the file is compressed with gzip: unpack it, or pipe it in")
         if magic in _WORKBOOKS:
-            path = as_csv(workbook_rows(path, reading.sheet), folder / "sheet")
-            yield from _text_tables(path, ",", reading, whole, folder)
+            table = _table(sheet_columns(workbook_rows(path, reading.sheet), reading), reading)
+            yield from without_totals(lambda: iter([table]))
         elif reading.sheet is not None:
             raise FunctreeError(Option("sheet"), " is for workbooks, and this file is not one")
         elif magic == _PARQUET:
-            yield from _parquet_tables(path, whole)
+            from functree.data.files.parquet import parquet_tables
+
+            yield from parquet_tables(path, reading.missing, whole)
         elif reading.format == "coded":
             yield read_coded(as_utf8(path, reading.encoding, folder))
         else:
-            path = as_utf8(path, reading.encoding, folder)
-            yield from _text_tables(path, reading.delimiter, reading, whole, folder)
+            yield from _text_tables(as_utf8(path, reading.encoding, folder), reading, whole, folder)
 
 
-def _parquet_tables(path: Path, whole: bool) -> Iterator[Table]:
-    import pyarrow.parquet
-
-    try:
-        with pyarrow.parquet.ParquetFile(path) as file:
-            names = [x for x in file.schema_arrow.names if not x.startswith("__index_level_")]
-            streamed = not whole and file.metadata.num_rows
-            for batch in file.iter_batches(columns=names) if streamed else [file.read(names)]:
-                yield Table(as_table(batch).columns, from_file=True)
-    except (pa.ArrowException, OSError) as error:
-        raise FunctreeError(f"cannot read the file as Parquet: {error}") from None
-
-
-def _text_tables(
-    path: Path, delimiter: str | None, reading: Reading, whole: bool, folder: Path
-) -> Iterator[Table]:
+def _text_tables(path: Path, reading: Reading, whole: bool, folder: Path) -> Iterator[Table]:
     lines = head_lines(path, reading.skip_rows)
-    delimiter = found = delimiter or detected_delimiter(lines[reading.skip_rows or 0 :])
+    delimiter = found = reading.delimiter or detected_delimiter(
+        lines[reading.skip_rows or 0 :], has_header=reading.header is not False
+    )
     if found == " " or any(f'{found} "' in line for line in lines):
         delimiter = "\t" if found == " " else found
         with path.open(encoding="utf-8-sig", errors="surrogateescape", newline="") as text:
             path = as_csv(split_lines(text, found), folder / "unpadded", delimiter)
         lines = head_lines(path, reading.skip_rows)
     layout = find_layout(lines, delimiter, reading)
-    habits = Habits(reading, layout.decimal, delimiter)
-    parsed = blocks(path, layout, delimiter, reading.missing, whole)
-    if whole:
-        yield _table(list(parsed), layout.names, habits)
-        return
-    table = None
-    for block in parsed:
-        yield (table := _table([block], layout.names, habits))
-    if table is None:
-        yield _table([], layout.names, habits)
+    marks = shown_marks(layout.names, layout.sample)
+    habits = Habits(reading, reading.decimal or decimal_mark(marks, delimiter), delimiter, marks)
+
+    def batches() -> Iterator[Table]:
+        parsed = blocks(path, layout, delimiter, reading.missing, whole)
+        yield _text_table(list(parsed if whole else islice(parsed, 1)), layout.names, habits)
+        yield from (_text_table([block], layout.names, habits) for block in parsed)
+
+    return without_totals(batches)
 
 
-def _table(parts: list[Block], names: tuple[str, ...], habits: Habits) -> Table:
+def _text_table(parts: list[Block], names: tuple[str, ...], habits: Habits) -> Table:
     rows = np.concatenate([np.empty(0, np.intp), *(part.rows for part in parts)])
     texts = [
         pa.chunked_array([part.cells.column(i) for part in parts], pa.string())
         for i in range(len(names))
     ]
-    columns = {k: Cells(k, text, rows, habits) for k, text in zip(names, texts, strict=True)}
-    return Table(columns, named=habits.reading.header is not False, from_file=True)
+    columns = [Cells(name, text, rows, habits) for name, text in zip(names, texts, strict=True)]
+    return _table(columns, habits.reading)
+
+
+def _table(columns: list[Cells], reading: Reading) -> Table:
+    named, by_name = reading.header is not False, {column.name: column for column in columns}
+    return Table(by_name, named=named, from_file=True, missing=reading.missing)
 
 
 def _parse_columns(table: Table) -> None:

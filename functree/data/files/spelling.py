@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 
+from functree.data.arrow import arrow_texts
 from functree.data.columns import Coded
+from functree.data.files import numerals
+from functree.data.files.calendar import date_parts, looks_like_date, parsed_dates
 from functree.data.table import folded
+from functree.data.values import label
 from functree.errors import FunctreeError, Option
 from functree.schema import Label
 
@@ -21,8 +25,8 @@ def cleaned(text: str) -> str:
 
 def _alike(labels: Iterable[Label]) -> dict[str, list[Label]]:
     groups = defaultdict(list)
-    for label in labels:
-        groups[folded(label)].append(label)
+    for category in labels:
+        groups[folded(category)].append(category)
     return groups
 
 
@@ -46,7 +50,15 @@ def with_one_spelling(name: str, column: Coded, merge: bool) -> Coded:
     return Coded([commonest.get(level) for level in column.levels], column.codes)
 
 
-def matched(texts: Iterable[str], known: Iterable[Label]) -> dict[str, Label]:
+def matched(texts: Sequence[str], known: Collection[Label], decimal: str) -> dict[str, Label]:
     """The known category that each text is another spelling of, where there is just one."""
+    meant: Iterable[Label | None] = [None] * len(texts)
+    if not isinstance(first := next(iter(known)), str):
+        meant = numerals.parsed(arrow_texts(texts), decimal).tolist()
+    elif looks_like_date(first):
+        moments = parsed_dates([date_parts(x) if x[:4].isdigit() else None for x in texts], True)
+        meant = (when and label(when) for when in moments.tolist())
     alike = _alike(known)
-    return {text: found[0] for text in texts if len(found := alike.get(folded(text), [])) == 1}
+    return {
+        text: x for text, x in zip(texts, meant, strict=True) if x is not None and x in known
+    } | {text: found[0] for text in texts if len(found := alike.get(folded(text), [])) == 1}

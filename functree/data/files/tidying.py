@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import TypeAlias
 
 import numpy as np
@@ -15,7 +17,6 @@ from functree.data.files.layout import UNNAMED
 from functree.data.notices import notice
 from functree.data.table import Table
 from functree.errors import FunctreeError
-from functree.schema import Feature
 
 Columns: TypeAlias = list[Cells]
 
@@ -23,35 +24,56 @@ _TOTAL = re.compile(r"\s*(grand )?(totals?|totale|sum|summe|gesamt|somme):?\s*",
 
 
 def tidied(table: Table) -> Table:
-    columns = [column for column in table.columns.values() if isinstance(column, Cells)]
-    if not columns or not len(table):
+    if not (columns := _cells(table)) or not len(table):
         return table
-    columns = _without_filler(_with_na_as_missing(_without_totals(columns)), table.named)
+    return _with(table, _without_filler(_with_markers_as_missing(columns), table.named))
+
+
+def _cells(table: Table) -> Columns:
+    return [column for column in table.columns.values() if isinstance(column, Cells)]
+
+
+def _with(table: Table, columns: Columns) -> Table:
     return evolve(table, columns={column.name: column for column in columns})
 
 
-def _without_totals(columns: Columns) -> Columns:
-    """Without a last row that says "Total" and adds up a column."""
-    labels = (column.text[-1].as_py() or "" for column in columns[:3])
-    if len(columns[0]) < 3 or not any(map(_TOTAL.fullmatch, labels)):
-        return columns
-    for column in columns:
+def without_totals(batches: Callable[[], Iterator[Table]]) -> Iterator[Table]:
+    """A file's batches, without a last row that says "Total" and adds up a column."""
+    last, count = None, 0
+    for table in batches():
+        if last and table:
+            count += 1
+            yield last
+        last = table or last or table
+    assert last is not None
+    columns = _cells(last)
+    if len(last) and any(_TOTAL.fullmatch(x.text[-1].as_py() or "") for x in columns[:3]):
+        earlier = islice(filter(len, batches()), count) if count else ()
+        if (count or len(last) > 2) and _adds_up(columns, earlier):
+            notice(f"left out row {columns[0].rows[-1]}, which holds totals")
+            last = _with(last, [column.without_last_row() for column in columns])
+    yield last
+
+
+def _adds_up(columns: Columns, earlier: Iterable[Table]) -> bool:
+    """Whether the last cell of some column is the sum of those above it."""
+    totals, sums = {}, {}
+    for index, column in enumerate(columns):
         with suppress(FunctreeError):
-            *amounts, last = column.read_as(Feature(column.name)).array()
-            if last and np.isclose(np.nansum(amounts), last, rtol=1e-3):
-                notice(f"left out row {column.rows[-1]}, which holds totals")
-                return [evolve(c, text=c.text[:-1], rows=c.rows[:-1]) for c in columns]
-    return columns
+            amounts = column.amounts().astype(np.float64)
+            totals[index], sums[index] = amounts[-1], np.nansum(amounts[:-1])
+    for cells in map(_cells, earlier):
+        for index in sums:
+            with suppress(FunctreeError):
+                sums[index] += np.nansum(cells[index].amounts())
+    return any(total and np.isclose(sums[k], total, rtol=1e-3) for k, total in totals.items())
 
 
-def _with_na_as_missing(columns: Columns) -> Columns:
-    """A file that writes NA for a missing number, as R does, means the same by it among words."""
-    wordy = set(filter(Cells.has_na_among_words, columns))
-    if not wordy or not any(map(Cells.has_na_among_numbers, columns)):
-        return columns
-    reading = columns[0].habits.reading
-    habits = evolve(columns[0].habits, reading=evolve(reading, missing=(*reading.missing, "NA")))
-    return [evolve(column, habits=habits) if column in wordy else column for column in columns]
+def _with_markers_as_missing(columns: Columns) -> Columns:
+    """A file that writes NA or ? for a missing number, as R and Weka do, means the same in text."""
+    found = [column.markers_among_words() for column in columns]
+    markers = {x for x in set().union(*found) if any(c.has_among_numbers(x) for c in columns)}
+    return [c.also_missing(sorted(own & markers)) for c, own in zip(columns, found, strict=True)]
 
 
 def _without_filler(columns: Columns, named: bool) -> Columns:

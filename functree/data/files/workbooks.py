@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-import datetime as dt
 import fnmatch
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import ParseError, fromstring
 
 from functree import limits
 from functree.data.notices import notice, plural
 from functree.errors import FunctreeError, Option, suggestion
 
 _SHEET_CELLS = 50_000_000
+# A formula and the value after it. The cell's own tag comes just before.
+_FORMULA = re.compile(rb"<(?:\w+:)?f(?:\s[^>]*)?(?:/>|>[^<]*</[\w:]+>)\s*(?:<(?:\w+:)?v>([^<]*))?")
 
 
-def workbook_rows(path: Path, sheet: str | int | None) -> Iterator[list[object]]:
-    """A sheet's rows from its first, with each cell as a CSV file would spell it."""
+def workbook_rows(path: Path, sheet: str | int | None) -> list[list[Any]]:
+    """A sheet's rows from its first. One with nothing in it is an empty list."""
     from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSupported
 
     try:
@@ -29,6 +30,9 @@ def workbook_rows(path: Path, sheet: str | int | None) -> Iterator[list[object]]
         with path.open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)
         name = _sheet_name(book, sheet)
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                _require_calculated(archive, name)
         try:
             chosen = book.get_sheet_by_name(name, load_merged_cells=True)
             merged = chosen.merged_cell_ranges
@@ -36,11 +40,11 @@ def workbook_rows(path: Path, sheet: str | int | None) -> Iterator[list[object]]
             _require_unmerged(path)
             chosen, merged = _sheet(book, name), []
         rows = chosen.to_python(skip_empty_area=False, preserve_errors=True)
-    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, ParseError) as error:
         raise FunctreeError(f"cannot read the file as a workbook: {error}") from None
     filled = [row if row.count("") < len(row) else [] for row in rows]
     _repeat_merged(filled, merged)
-    return (list(map(_spelled, row)) for row in filled)
+    return filled
 
 
 def _repeat_merged(rows: list[list[Any]], merged: list[Any]) -> None:
@@ -78,6 +82,41 @@ def _require_loadable(archive: zipfile.ZipFile) -> None:
             limits.require_at_most(width * int(corner[2]), _SHEET_CELLS, what)
 
 
+def _require_calculated(archive: zipfile.ZipFile, name: str) -> None:
+    """Libraries write formulas with no value, or with 0, for a spreadsheet to work out."""
+    if not {"xl/workbook.xml", "xl/_rels/workbook.xml.rels"} <= set(archive.namelist()):
+        return
+    book, links = (
+        fromstring(archive.read(f"xl/{x}")) for x in ("workbook.xml", "_rels/workbook.xml.rels")
+    )
+    keys = [
+        v
+        for x in book.iterfind(".//{*}sheet")
+        if x.get("name") == name
+        for k, v in x.items()
+        if k.endswith("}id")
+    ]
+    targets = (link.get("Target", "") for link in links if link.get("Id") in keys)
+    members = (x.lstrip("/") if x.startswith("/") else f"xl/{x}" for x in targets)
+    data = b"".join(archive.read(member) for member in members if member in archive.namelist())
+    if not re.search(rb"[<:]f[\s>/]", data):
+        return
+    formulas = list(_FORMULA.finditer(data))
+    postponed = any(x.get("fullCalcOnLoad") in ("1", "true") for x in book.iterfind("{*}calcPr"))
+    only_zeros = postponed and all(formula[1] == b"0" for formula in formulas)
+    for formula in formulas:
+        if only_zeros or not formula[1]:
+            tag = data[data.rfind(b"<", 0, formula.start()) : formula.start()].decode(
+                errors="replace"
+            )
+            if re.match(r"<(\w+:)?c[\s>]", tag) and 't="str"' not in tag:  # Text may be empty.
+                place = "".join(re.findall(r' r="(\w+)"', tag))
+                raise FunctreeError(
+                    f"cell {place} has a formula but no stored value: open the workbook in a "
+                    "spreadsheet program and save it again, or write the values themselves"
+                )
+
+
 def _sheet(book: Any, name: str) -> Any:
     return book.get_sheet_by_name(name, load_merged_cells=False)
 
@@ -97,15 +136,3 @@ def _sheet_name(book: Any, sheet: str | int | None) -> str:
     if sheet not in names:
         raise FunctreeError(f"the workbook has no sheet {sheet!r}: {suggestion(sheet, names)}")
     return str(sheet)
-
-
-def _spelled(cell: Any) -> object:
-    match cell:
-        case bool():
-            return "TRUE" if cell else "FALSE"
-        case float() if cell.is_integer() and abs(cell) < 1e16:
-            return int(cell)
-        case dt.timedelta():
-            return cell.total_seconds()
-        case _:
-            return getattr(cell, "value", cell)  # An error, such as #DIV/0!, has a value.
