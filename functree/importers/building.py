@@ -18,7 +18,7 @@ from functree.errors import FunctreeError, Option, require
 from functree.history import Recipe
 from functree.importers import unfolding
 from functree.importers.features import Listed, Tests, feature_of, least_precision, tests_of
-from functree.importers.questions import Bools, Index, Questions
+from functree.importers.questions import Bools, Index, Questions, ragged_places
 from functree.importers.self_check import check_against
 from functree.importers.source import Skeleton, Source
 from functree.model import Model
@@ -125,9 +125,7 @@ def _nodes(
     )
     lists = lists[kind == flat.CATEGORIES]
     counts = listed.counts[lists]
-    entries = np.arange(counts.sum()) + np.repeat(
-        flat.offsets(listed.counts)[lists] - flat.offsets(counts)[:-1], counts
-    )
+    entries = ragged_places(flat.offsets(listed.counts)[lists], counts)
     operand_count = np.zeros(len(order), np.int32)
     operand_count[kind == flat.CATEGORIES] = counts
     held = values != 0 if width else np.zeros((len(order), 0), bool)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from attrs import evolve
@@ -20,7 +20,9 @@ from functree.importers.questions import (
     Questions,
     Sets,
     below,
+    is_whole,
     narrowed,
+    unseen_level,
     widened,
 )
 from functree.schema import Feature, Precision
@@ -72,11 +74,6 @@ def _shows_fractions(marks: Floats) -> bool:
     return bool(2 * (~is_whole(2 * marks)).sum() > len(marks))
 
 
-def is_whole(values: Floats) -> Bools:
-    """Whether each is whole but for the rounding of float32, before or after a scaler."""
-    return np.asarray(abs(values - values.round()) <= 1e-4 + 1e-6 * abs(values).max(initial=0))
-
-
 def _as_cuts(asked: Sets) -> Cuts:
     """Questions about the levels of a column that others ask about as a number."""
     if any(isinstance(level, str) for level in asked.levels):
@@ -104,9 +101,14 @@ def _category(name: str, sets: list[Sets], cuts: list[Cuts]) -> tuple[Feature, l
     levels = tuple(sorted(set(known) - {""}))
     stranger = unseen_level(levels)
     found: list[Questions] = []
-    pools = False
+    pools, places = False, dict[int, Index]()
     for asked in sets:
-        left, line = asked.sides([*levels, stranger, np.nan])
+        if id(asked.levels) not in places:  # the columns of a one-hot encoding share theirs
+            own = {level: place for place, level in enumerate(asked.levels)}
+            places[id(asked.levels)] = np.array(
+                [*(own.get(x, UNSEEN) for x in levels), UNSEEN, GAP]
+            )
+        left = asked.left[:, places[id(asked.levels)]]
         if not asked.takes_unseen or stranger is None:
             left[:, UNSEEN] = left[:, GAP]
         elif not asked.takes_missing:
@@ -117,24 +119,13 @@ def _category(name: str, sets: list[Sets], cuts: list[Cuts]) -> tuple[Feature, l
                 raise FunctreeError("empty text is a category there, but is missing to a model")
             left[:, GAP] = empty
         pools |= bool((left[:, UNSEEN] != left[:, GAP]).any())
-        found.append(evolve(asked, levels=levels, left=left, line=line))
+        found.append(evolve(asked, levels=levels, left=left))
     for indicator in cuts:
         left, line = indicator.sides(np.array([0] * (len(levels) + 1) + [np.nan]))
         pools |= bool(len(line))
         found.append(Sets(indicator.column, indicator.splits, levels, left, line))
     pooled = (stranger,) if pools and stranger is not None else ()
     return Feature(name, "category", levels, pooled=pooled, pools_unseen=bool(pooled)), found
-
-
-def unseen_level(levels: Sequence[Any]) -> Any:
-    """A value of the levels' type that is none of them, to stand for all such."""
-    if not levels or isinstance(levels[0], str):
-        return next(x for n in range(len(levels) + 1) if (x := "(other)" + "_" * n) not in levels)
-    if isinstance(levels[0], bool | np.bool_):
-        return None if len(levels) > 1 else not levels[0]
-    if not isinstance(levels[0], int | float | np.number):
-        raise FunctreeError(f"a category cannot be a {type(levels[0]).__name__}")
-    return max(levels) + 1
 
 
 def tests_of(

@@ -120,6 +120,7 @@ def lightgbm_source(
         names=None if names == [f"Column_{i}" for i in range(len(names))] else names,
         classes=classes,
         takes_infinity=True,
+        when_sparse=lambda asked: asked,
     )
     levels = by_name(categories, column_names(source, feature_names))
     if categories is None:

@@ -81,6 +81,34 @@ def is_gap(value: Any) -> bool:
     return value is None or (isinstance(value, float | np.floating) and math.isnan(value))
 
 
+def is_whole(values: Floats) -> Bools:
+    """Whether each is whole but for the rounding of float32, before or after a scaler."""
+    return np.asarray(abs(values - values.round()) <= 1e-4 + 1e-6 * abs(values).max(initial=0))
+
+
+def unseen_level(levels: Sequence[Any]) -> Any:
+    """A value of the levels' type that is none of them, to stand for all such."""
+    if not levels or isinstance(levels[0], str):
+        return next(x for n in range(len(levels) + 1) if (x := "(other)" + "_" * n) not in levels)
+    if isinstance(levels[0], bool | np.bool_):
+        return None if len(levels) > 1 else not levels[0]
+    if not isinstance(levels[0], int | float | np.number):
+        raise FunctreeError(f"a category cannot be a {type(levels[0]).__name__}")
+    return max(levels) + 1
+
+
+def ragged_places(starts: Index, counts: NDArray[Any]) -> Index:
+    """The places of some owners' entries in a ragged list."""
+    return np.arange(counts.sum()) + np.repeat(starts - (counts.cumsum() - counts), counts)
+
+
+def unread(column: int) -> Cuts:
+    """No questions, about a column that must still be there."""
+    return Cuts(
+        column, np.empty(0, np.int64), np.empty((0, 0)), np.empty((0, 1), bool), np.empty(0, bool)
+    )
+
+
 def by_column(columns: Index, splits: Index, count: int) -> Iterator[tuple[int, Index]]:
     """Each of `count` columns with those of the splits that test it. `columns` is for all nodes."""
     tested = columns[splits]
@@ -135,12 +163,8 @@ def tabulated(
     return Sets(column, asked.splits, tuple(levels), left, line, *takes, **facts)
 
 
-def missing_within(asked: Questions, above: float, upto: float, where: Any = True) -> Questions:
+def missing_within(asked: Cuts, above: float, upto: float, where: Any = True) -> Cuts:
     """The questions, with the values in a range going the way of a missing one."""
-    if isinstance(asked, Sets):
-        inside = [not isinstance(x, str) and above < x <= upto for x in asked.levels]
-        left = np.where([*inside, False, False], asked.left[:, [GAP]], asked.left)
-        return evolve(asked, left=left)
     ends = np.tile([above, upto], (len(asked.splits), 1))
     cuts = np.sort(np.hstack([asked.cuts, ends]))
     tops = np.column_stack([cuts, np.full(len(cuts), np.inf)])
@@ -150,8 +174,13 @@ def missing_within(asked: Questions, above: float, upto: float, where: Any = Tru
     return evolve(asked, cuts=cuts, left=left)
 
 
-def missing_at(asked: Questions, value: float, precision: str = "float64") -> Questions:
+def missing_at(asked: Questions, value: Any, precision: str = "float64") -> Questions:
     """The questions, with whatever rounds to one value going the way of a missing one."""
+    if isinstance(asked, Sets):
+        whole = isinstance(value, float) and value.is_integer()
+        levels = tuple(dict.fromkeys([*asked.levels, int(value) if whole else value]))
+        left = asked.sides([np.nan if x == value else x for x in levels])[0]
+        return evolve(asked, levels=levels, left=np.hstack([left, asked.left[:, UNSEEN:]]))
     upto = np.array(value, precision)
     ends = np.array([below(upto), upto], np.float64)
     return missing_within(asked, *(widened(ends) if precision == "float32" else ends))

@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 from functree.analysis.witnesses import witnesses
 from functree.arrays.flat import Floats
 from functree.errors import FunctreeError
-from functree.importers.features import unseen_level
-from functree.importers.questions import Questions, Sets
+from functree.importers.questions import Questions, Sets, unseen_level
 from functree.importers.source import Answers, Source, blamed
 from functree.model import Model
 from functree.prediction import batch
@@ -30,7 +29,7 @@ def check_against(source: Source, model: Model, columns: Sequence[int]) -> None:
     """Refuse a model that answers otherwise than its source. `columns` has each feature's."""
     matrix = witnesses(model, ROWS).copy()
     if not source.takes_infinity:  # nor so large a number that a scaler would make it infinite
-        matrix = matrix.clip(-1e30, 1e30).astype(model.schema.precision).astype(np.float64)
+        matrix = matrix.clip(-1e18, 1e18).astype(model.schema.precision).astype(np.float64)
     asked: dict[int, list[Questions]] = {column: [] for column in columns}
     for questions in source.questions:
         asked[questions.column].append(questions)

@@ -1,97 +1,78 @@
-"""scikit-learn's fitted trees as models, so that they can use the exporters."""
+"""scikit-learn's fitted estimators, pipelines and searches as models."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, get_args
 
-import numpy as np
-from sklearn import ensemble, tree
+from attrs import evolve
 
-from functree.arrays import flat, packing
-from functree.data.table import positional_names
-from functree.errors import FunctreeError
-from functree.history import Recipe
+from functree.checks.plain import check_choice
+from functree.errors import FunctreeError, Option
+from functree.importers.building import imported
+from functree.importers.lightgbm_models import lightgbm_source
+from functree.importers.own_models import own_source, renamed
+from functree.importers.source import Source, library
+from functree.importers.xgboost_models import xgboost_source
 from functree.model import Model
-from functree.schema import Feature, Schema
-
-_TREES = (tree.DecisionTreeClassifier, tree.DecisionTreeRegressor)
-_FORESTS = (
-    ensemble.RandomForestClassifier,
-    ensemble.RandomForestRegressor,
-    ensemble.ExtraTreesClassifier,
-    ensemble.ExtraTreesRegressor,
-)
+from functree.schema import Precision
 
 
 def from_sklearn(
-    estimator: Any, *, feature_names: Sequence[str] | None = None, target: str = "y"
+    estimator: Any,
+    *,
+    feature_names: Sequence[str] | None = None,
+    target: str = "y",
+    classes: Sequence[Any] | None = None,
+    precision: Precision | None = None,
 ) -> Model:
-    """The model that answers as a fitted decision tree, random forest or extra-trees does."""
-    name = type(estimator).__name__
-    if not isinstance(estimator, _TREES + _FORESTS):
-        raise FunctreeError(
-            f"cannot import {name}: only decision trees, random forests and extra-trees"
-        )
-    if not hasattr(estimator, "n_outputs_"):
-        raise FunctreeError(f"this {name} is not fitted")
-    if estimator.n_outputs_ != 1:
-        raise FunctreeError(f"this {name} has {estimator.n_outputs_} outputs, and a model has one")
-    names = (
-        getattr(estimator, "feature_names_in_", None) if feature_names is None else feature_names
-    )
-    if names is not None and len(names) != estimator.n_features_in_:
-        raise FunctreeError(
-            f"{len(names)} feature names were given for {estimator.n_features_in_} features"
-        )
-    features = [
-        Feature(str(n))
-        for n in (positional_names(estimator.n_features_in_) if names is None else names)
-    ]
-    labels = getattr(estimator, "classes_", np.empty(0))
-    typed: dict[str, Any] = {"label_type": labels.dtype.name} if labels.dtype.kind in "biuf" else {}
-    classes = [label.item() if isinstance(label, np.generic) else label for label in labels]
-    schema = Schema(features, target, classes, named=names is not None, **typed)
-    members = estimator.estimators_ if isinstance(estimator, _FORESTS) else [estimator]
-    trees = [
-        packing.assemble(_nodes(member.tree_, bool(classes)), len(classes)) for member in members
-    ]
-    return Model(schema, trees, learner=Recipe(name))
+    """The model that answers as a fitted tree, ensemble, pipeline or search does.
+
+    A pipeline's preprocessing is folded into the trees, so the model takes its raw columns. A
+    scaler rounds to the type of the numbers it is given: `precision`, by default float64.
+    """
+    library("sklearn", "sklearn")
+    from functree.importers.pipelines import after_steps
+
+    check_choice(precision, (None, *get_args(Precision)), str(Option("precision")))
+    steps, last = _unwrapped(estimator)
+    if not steps and isinstance(own := getattr(last, "model_", None), Model):
+        return renamed(own, feature_names, target, classes)
+    source = _source(last)
+    if steps:
+        source = evolve(after_steps(steps, source, precision or "float64"), name="Pipeline")
+    return imported(source, feature_names, target, classes, precision)
 
 
-def _nodes(fitted: Any, classifies: bool) -> flat.Nodes:
-    order, pending = [], [0]
-    left, right = fitted.children_left.tolist(), fitted.children_right.tolist()
-    while pending:  # trees grown best first are not stored in preorder
-        order.append(node := pending.pop())
-        if left[node] >= 0:
-            pending += right[node], left[node]
-    split, threshold = fitted.children_left[order] >= 0, fitted.threshold[order]
-    default = split & (fitted.missing_go_to_left[order] == 0)
-    kind = np.where(
-        split, np.where(default & (threshold == np.inf), flat.MISSING, flat.THRESHOLD), flat.LEAF
-    )
-    # scikit-learn compares float32 inputs with a float64 threshold, which is to round it down.
-    single = threshold.astype(np.float32)
-    single = np.where(single > threshold, np.nextafter(single, np.float32(-np.inf)), single)
-    values = fitted.value[order, 0]
-    shares = values / values.sum(axis=1, keepdims=True) if classifies else values[:, :0]
-    columns = (
-        kind,
-        2 * split,
-        np.where(split, fitted.feature[order], 0),
-        default,
-        np.where(kind == flat.THRESHOLD, single, 0),
-        fitted.weighted_n_node_samples[order],
-        fitted.impurity[order].clip(0),
-        values.argmax(axis=1) if classifies else values[:, 0],
-        np.count_nonzero(shares, axis=1),
-        np.zeros(len(order)),
-        fitted.weighted_n_node_samples[order],
-        np.zeros(len(order)),
-        shares.nonzero()[1],
-        shares[shares != 0],
-        np.empty(0),
-        np.empty(0),
-    )
-    return flat.typed(columns)
+def _unwrapped(estimator: Any) -> tuple[list[Any], Any]:
+    """The steps of preprocessing, and the estimator that follows them."""
+    from sklearn import frozen, pipeline
+
+    steps: list[Any] = []
+    while True:
+        if isinstance(estimator, pipeline.Pipeline):
+            *before, estimator = (step for _, step in estimator.steps)
+            steps += [step for step in before if step not in (None, "passthrough")]
+        elif isinstance(estimator, frozen.FrozenEstimator):
+            estimator = estimator.estimator
+        elif hasattr(estimator, "best_estimator_"):
+            estimator = estimator.best_estimator_
+        elif hasattr(estimator, "refit") and hasattr(estimator, "cv"):
+            raise FunctreeError(
+                f"this {type(estimator).__name__} has no best estimator: fit it with refit=True"
+            )
+        else:
+            return steps, estimator
+
+
+def _source(estimator: Any) -> Source:
+    from functree.importers.sklearn_trees import sklearn_source
+
+    makers = {kind.__module__.partition(".")[0] for kind in type(estimator).__mro__}
+    if "xgboost" in makers:
+        return xgboost_source(estimator)
+    if "lightgbm" in makers:
+        return lightgbm_source(estimator)
+    if "functree" in makers and hasattr(estimator, "fit"):
+        return own_source(estimator)
+    return sklearn_source(estimator)

@@ -52,7 +52,8 @@ class Source:
     names: Sequence[str] | None = None
     classes: NDArray[Any] | None = None
     takes_infinity: bool = False
-    sparse_is_missing: bool = False  # whether a zero that a sparse matrix leaves out is missing
+    # What becomes of its questions when it is given a sparse matrix.
+    when_sparse: Callable[[Questions], Questions] = lambda asked: evolve(asked, takes_missing=False)
 
 
 def joined(left: Index, right: Index, sizes: Index) -> tuple[Index, Index]:

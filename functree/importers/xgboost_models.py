@@ -167,7 +167,7 @@ def xgboost_source(
         columns=booster.num_features(),
         names=booster.feature_names,
         classes=np.arange(max(len(base), 2)) if classifies else None,
-        sparse_is_missing=True,
+        when_sparse=lambda asked: missing_at(asked, 0),  # as a zero is left out
     )
     names = column_names(source, feature_names)
     given = by_name(categories, names)

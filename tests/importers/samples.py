@@ -2,11 +2,37 @@
 
 import numpy as np
 import pandas as pd
+from sklearn import preprocessing as pre
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
 
 import functree as ft
 from functree.arrays import flat
 
 COLOURS = ["red", "green", "blue", "amber", "white", "black"]
+NUMBERS = ["level", "count", "price", "flag"]
+SCALINGS = [
+    pre.StandardScaler(),
+    make_pipeline(SimpleImputer(add_indicator=True), pre.StandardScaler()),
+    make_pipeline(pre.MinMaxScaler(clip=True), SimpleImputer(strategy="median")),
+    make_pipeline(pre.RobustScaler(), pre.MaxAbsScaler()),
+]
+ENCODINGS = [
+    make_pipeline(
+        SimpleImputer(strategy="most_frequent"),
+        pre.OneHotEncoder(handle_unknown="ignore", sparse_output=False),
+    ),
+    pre.OneHotEncoder(handle_unknown="ignore", drop="first"),
+    pre.OneHotEncoder(handle_unknown="infrequent_if_exist", min_frequency=20),
+    pre.OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1),
+    make_pipeline(
+        pre.OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=np.nan),
+        SimpleImputer(add_indicator=True),
+        pre.StandardScaler(),
+    ),
+    pre.TargetEncoder(target_type="continuous"),
+]
 
 
 def numbers(seed, rows=240, gaps=True):
@@ -34,11 +60,22 @@ def frame(seed, rows=240, gaps=True):
     random = np.random.default_rng([seed, 1])
     colour = random.choice(6, rows, p=[0.3, 0.25, 0.2, 0.19, 0.03, 0.03])
     grade = random.choice([30, 10, 20, 70], rows)
-    table = pd.DataFrame(X, columns=["level", "count", "price", "flag"])
+    table = pd.DataFrame(X, columns=NUMBERS)
     table["colour"], table["grade"] = np.array(COLOURS, object)[colour], grade
     if gaps:
         table.loc[random.random(rows) < 0.1, "colour"] = np.nan
     return table, signal + 2 * (colour % 2) - 2 * (grade == 20) + table["colour"].isna().to_numpy()
+
+
+def prepared(scaling, encoding, **options):
+    """The preprocessing of a `frame`."""
+    return make_column_transformer((scaling, NUMBERS), (encoding, ["colour", "grade"]), **options)
+
+
+def strangers(rows):
+    """Rows of a `frame`, of which some have categories that training never saw."""
+    rows.loc[::7, "colour"], rows.loc[::9, "grade"] = "pink", 15
+    return rows
 
 
 def target(signal, classes):
@@ -85,3 +122,20 @@ def gains(model):
     saved = (flat.savings(nodes, nodes.weight * nodes.impurity) for nodes in model.nodes)
     features = np.concatenate([nodes.feature for nodes in model.nodes])
     return np.bincount(features, np.concatenate(list(saved)), len(model.schema.features))
+
+
+def assert_as_sklearn(model, estimator, rows):
+    """The same for anything with scikit-learn's interface, by whichever methods it has."""
+    answers, link = estimator.predict(rows), getattr(model.combine, "link", "identity")
+    if link == "isolation":
+        outlying = -estimator.score_samples(rows)
+        assert_answers_as(model, rows, labels=answers, linked=np.c_[outlying, 1 - outlying])
+    elif model.schema.classes:
+        chances = estimator.predict_proba(rows)
+        scores = chances if link == "identity" else None
+        if hasattr(estimator, "decision_function"):
+            scores = estimator.decision_function(rows)
+        assert_answers_as(model, rows, scores=scores, labels=answers, linked=chances)
+    else:
+        exact = answers if link == "identity" else None
+        assert_answers_as(model, rows, scores=exact, linked=answers)

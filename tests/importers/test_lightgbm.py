@@ -7,7 +7,15 @@ import pytest
 
 import functree as ft
 from functree.importers import building
-from tests.importers.samples import assert_answers_as, frame, gains, numbers, probes, target
+from tests.importers.samples import (
+    assert_answers_as,
+    frame,
+    gains,
+    numbers,
+    probes,
+    strangers,
+    target,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 
@@ -100,8 +108,7 @@ def test_categories_keep_their_names_in_a_file(ordered, tmp_path):
     estimator.booster_.save_model(tmp_path / "m.txt")
     model = ft.from_lightgbm(tmp_path / "m.txt")
     assert model.schema.features[5].categories == (10, 20, 30, 70)
-    rows = probes(model, table)
-    rows.loc[::7, "colour"], rows.loc[::9, "grade"] = "pink", 15
+    rows = strangers(probes(model, table))
     theirs = rows.astype({"colour": "category", "grade": "category"})
     assert_as_estimator(estimator, rows, theirs, model)
 
