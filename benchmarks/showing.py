@@ -4,6 +4,7 @@ import pickle
 import time
 
 import numpy as np
+import xgboost
 from sklearn.tree import DecisionTreeClassifier, export_graphviz, export_text
 
 import functree as ft
@@ -15,7 +16,9 @@ def run(quick: bool) -> None:
     X = random.normal(size=(5_000 if quick else 50_000, 10)).astype(np.float32)
     y = (X[:, 0] * X[:, 1] + random.normal(size=len(X)) > 0).astype(int)
     one_tree(X, y)
-    first_explanation(X[: len(X) * 2 // 5], y[: len(X) * 2 // 5])
+    heading("Explaining ensembles")
+    first_explanation(X[: len(X) // 5], y[: len(X) // 5])
+    contributions(X, y)
 
 
 def one_tree(X: np.ndarray, y: np.ndarray) -> None:
@@ -53,3 +56,15 @@ def first_explanation(X: np.ndarray, y: np.ndarray) -> None:
         times.append(time.perf_counter() - start)
     work = f"The first `ft.explain`, printed, on 100 trees with {model.leaf_count:,} leaves"
     report(work, min(times), {"our own fit, on one thread": fitting})
+
+
+def contributions(X: np.ndarray, y: np.ndarray) -> None:
+    """XGBoost's approximate contributions are the same as ours. Both sides have one thread."""
+    peer = xgboost.XGBClassifier(n_jobs=1).fit(X, y).get_booster()
+    model, matrix = ft.from_xgboost(peer), xgboost.DMatrix(X, nthread=1)
+    (ours, found), (theirs, moves) = race(
+        lambda: ft.explain(model, X, threads=1),
+        lambda: peer.predict(matrix, pred_contribs=True, approx_contribs=True),
+    )
+    assert np.allclose(found.contributions, moves[:, :-1], atol=1e-3)
+    report(f"`ft.explain`, {len(X):,} rows of 100 boosted trees", ours, {"XGBoost": theirs})

@@ -69,7 +69,9 @@ def _amounts(model: Model, nodes: flat.Nodes, numbers: Any) -> tuple[list[str], 
     for own in map(slice, starts[:-1][numbers], starts[1:][numbers]):
         pairs = zip(nodes.share[own].tolist(), nodes.share_class[own].tolist(), strict=True)
         ranked = sorted(pairs, key=lambda pair: -pair[0])
-        each = (f"{label_text(classes[label])} {signed_text(x / divisor)}" for x, label in ranked)
+        each = (
+            f"{signed_text(x / divisor)} for {label_text(classes[label])}" for x, label in ranked
+        )
         texts.append(listing(each, CLASSES_NAMED) or "+0")
         labels.append(ranked[0][1] if ranked else 0)
     return texts, labels

@@ -212,7 +212,7 @@ class Explanation:
         return [f"  {number:>{width}}  {words}" for number, words in lines]
 
 
-def explain(model: Model, row: Any) -> Explanation | Explanations:
+def explain(model: Model, row: Any, *, threads: int | None = None) -> Explanation | Explanations:
     """The answer for one row with the tests and features that led to it, or for each of a table's.
 
     Print it, or read its `steps` and `contributions`.
@@ -221,7 +221,7 @@ def explain(model: Model, row: Any) -> Explanation | Explanations:
         return explain_row(model, row)
     from functree.analysis.reasons import Explanations  # which brings in numba
 
-    return Explanations(model, row)
+    return Explanations(model, row, threads)
 
 
 def _is_table(schema: Schema, X: Any) -> bool:

@@ -25,11 +25,11 @@ class Explanations:
     That has a column for each feature. Index it for one row's `Explanation`, with the paths.
     """
 
-    def __init__(self, model: Model, X: Any) -> None:
+    def __init__(self, model: Model, X: Any, threads: int | None = None) -> None:
         schema = model.schema
         self._model, self._given = model, X
         found, self.scores, self.base, self.contributions = contributions(
-            model, input_matrix(model, X)
+            model, input_matrix(model, X), threads
         )
         self.answers = schema.labels.take(found) if schema.classes else found
 

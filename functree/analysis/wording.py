@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from functree.analysis.spans import CodeSet, Interval, Span, labels_of, rounded
+from functree.analysis.spans import CodeSet, Interval, Span, beside, labels_of, rounded
 from functree.data.forms import as_typed
 from functree.errors import Option, require
 from functree.schema import Feature, Label, Precision, Schema
@@ -18,24 +18,32 @@ from functree.tree import Scores, Stats, Vote
 
 OR_MISSING = " (or missing)"
 LIKE_LAYOUT = re.compile(r"""[,{}]|^["']|^missing$|\(or missing\)$""")
+# How the text of the number just below a round one ends; the last two are just below zero.
+_NEARLY_ROUND = {
+    *(end for pair in ("99", "00") for x in "0123456789." for end in (pair + x, x + pair)),
+    *("-45", "324"),
+}
 
 
 class Condition(NamedTuple):
-    """What is known of one feature, as in `age <= 17`. `above` is a second, lower bound."""
+    """What is known of one feature, as in `age <= 17`. `lower` is a second test, as in `> 5`."""
 
     name: str
     test: str
     or_missing: bool = False
-    above: str = ""
+    lower: str = ""
 
     @property
     def core(self) -> str:
-        return f"{self.above + ' < ' if self.above else ''}{self.name} {self.test}"
+        if not self.lower:
+            return f"{self.name} {self.test}"
+        sign, _, bound = self.lower.partition(" ")
+        return f"{bound} {sign.replace('>', '<')} {self.name} {self.test}"
 
     @property
     def unnamed(self) -> str:
         """For the edge of a drawing, where the node above gives the name."""
-        return f"> {self.above}, {self.test}" if self.above else self.test
+        return f"{self.lower}, {self.test}" if self.lower else self.test
 
     def __str__(self) -> str:
         return self.core + OR_MISSING * self.or_missing
@@ -50,12 +58,12 @@ def condition(
     if not span.has_values:
         return Condition(name, "is missing" if span.missing else "in {}")
     if isinstance(span, CodeSet):
-        test, above = _membership_text(feature, span, most), ""
+        test, lower = _membership_text(feature, span, most), ""
     else:
-        test, above = _bounds_text(feature, span, schema.precision)
+        test, lower = _bounds_text(feature, span, schema.precision)
     if not test:
         return Condition(name, "is anything" if span.missing else "is not missing")
-    return Condition(name, test, span.missing and tells_missing(feature, show_missing), above)
+    return Condition(name, test, span.missing and tells_missing(feature, show_missing), lower)
 
 
 def tells_missing(feature: Feature, show_missing: bool) -> bool:
@@ -64,10 +72,22 @@ def tells_missing(feature: Feature, show_missing: bool) -> bool:
 
 
 def _bounds_text(feature: Feature, span: Interval, precision: Precision) -> tuple[str, str]:
-    above = "" if span.above is None else value_text(feature, span.above, precision)
+    lower = "" if span.above is None else sides_text(feature, span.above, precision)[1]
     if span.upto == math.inf:
-        return above and f"> {above}", ""
-    return f"<= {value_text(feature, span.upto, precision)}", above
+        return lower, ""
+    return sides_text(feature, span.upto, precision)[0], lower
+
+
+def sides_text(feature: Feature, threshold: float, precision: Precision) -> tuple[str, str]:
+    """The tests for each side. `< 29`, as XGBoost or a person says it, is `<= 28.999998` here."""
+    text = number_text(threshold, precision)
+    if text[-3:] in _NEARLY_ROUND and feature.kind == "number":
+        higher = beside(threshold, math.inf, precision) + 0.0
+        if len(short := number_text(higher, precision)) < len(text) - 1:
+            short = _as_typed(feature, higher, short)
+            return "< " + short, ">= " + short
+    text = _as_typed(feature, threshold, text)
+    return "<= " + text, "> " + text
 
 
 def _membership_text(feature: Feature, span: CodeSet, most: int | None) -> str:
@@ -118,7 +138,10 @@ def number_text(x: float, precision: Precision = "float64") -> str:
 
 def value_text(feature: Feature, x: float, precision: Precision) -> str:
     """A number as its column had them, or the last date that is no later than it."""
-    number = number_text(x, precision)
+    return _as_typed(feature, x, number_text(x, precision))
+
+
+def _as_typed(feature: Feature, x: float, number: str) -> str:
     if feature.kind == "number" and not (feature.form or feature.suffix):
         return number
     return printable(as_typed(feature, x, number))

@@ -21,8 +21,8 @@ from functree.analysis.wording import (
     condition,
     label_text,
     require_count,
+    sides_text,
     tells_missing,
-    value_text,
 )
 from functree.arrays import flat
 from functree.model import Model
@@ -130,10 +130,10 @@ def _branches(
             )
             if (low is None or low < value) and value < high:
                 feature, name, tells = words[index]
-                text, second = value_text(feature, value, precision), end[child]
+                (under, over), second = sides_text(feature, value, precision), end[child]
                 below, above = missing and default == 0, missing and default == 1
-                conditions[child] = new(Condition, (name, "<= " + text, below and tells, ""))
-                conditions[second] = new(Condition, (name, "> " + text, above and tells, ""))
+                conditions[child] = new(Condition, (name, under, below and tells, ""))
+                conditions[second] = new(Condition, (name, over, above and tells, ""))
                 knowns[child], knowns[second] = (low, value, below), (value, high, above)
                 stack += (end[second], knowns[second]), (second, knowns[child])
                 continue

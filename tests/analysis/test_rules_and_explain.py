@@ -126,3 +126,12 @@ def test_rules_and_paths_name_the_leaves_that_a_row_reaches(model, data):
     for rule, path in zip(met, explanation.paths, strict=True):
         asked = {step.condition.core for step in path.steps}
         assert {condition.core for condition in rule.region.conditions()} <= asked
+
+
+@pytest.mark.parametrize("precision", ["float32", "float64"])
+@pytest.mark.parametrize("test", ["x < 29", "x < 0", "x < -5", "x < 0.7", "x <= 29", "3 <= x < 7"])
+def test_a_strict_bound_reads_as_it_was_written(test, precision):
+    model = classifier(leaf(0), precision=precision)
+    model = ft.replace(model, 0, ft.split(model, test, "yes", "no"))
+    assert f"] {test} → yes" in ft.to_text(model)
+    assert f"if {test} then y = yes" in str(ft.rules(model))

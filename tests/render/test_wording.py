@@ -58,7 +58,7 @@ def test_a_sum_shows_what_each_leaf_adds():
     assert "Showing the first 1 of 2 trees." in ft.to_dot(halved, max_trees=1)
     scores = ft.Leaf(ft.Stats(1, 0, ft.Scores([-1, 2])))
     several = ft.Model(BOOSTED.schema, [scores], ft.Sum([0, 0], "softmax"))
-    assert str(ft.rules(several)) == "[0] always y = yes (score yes +2, no -1, 1 row)"
+    assert str(ft.rules(several)) == "[0] always y = yes (score +2 for yes, -1 for no, 1 row)"
 
 
 def test_rows_are_rows_under_class_weights():
