@@ -39,7 +39,7 @@ FEATURE_FIELDS = {
 # Written only where they differ from their defaults.
 OPTIONAL_FIELDS = {
     Feature: ("had_missing", "pools_unseen", "form", "suffix", "zoned"),
-    Schema: ("missing", "decimals", "day_first"),
+    Schema: ("ticks", "missing", "decimals", "day_first"),
 }
 INFINITIES = {"inf": math.inf, "-inf": -math.inf}
 

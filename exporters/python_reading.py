@@ -93,10 +93,10 @@ def reading_source(model: Model) -> str:
         "}",
     ]
     parts = [
-        READ,
+        READ.replace("plain(value)", "ticks(plain(value))") if schema.ticks else READ,
         NUMBER[schema.precision],
         CATEGORY if "category" in sorts else "",
-        *map(_conversion, dict.fromkeys(["plain", "amount", *used])),
+        *map(_conversion, dict.fromkeys(["plain", "amount", *["ticks"] * schema.ticks, *used])),
         "\n".join(lines),
     ]
     return "\n\n\n".join(part.strip() for part in parts if part)
@@ -112,17 +112,18 @@ def _conversion(name: str) -> str:
 
 def _sorts(model: Model) -> set[str]:
     pairs = zip(model.schema.features, needed_features(model), strict=True)
-    return {_sort(feature) for feature, needed in pairs if needed}
+    return {sort_of(feature) for feature, needed in pairs if needed}
 
 
-def _sort(feature: Feature) -> str:
+def sort_of(feature: Feature) -> str:
+    """How a feature is read: as a number, measure, clock, date or category."""
     if feature.kind != "number":
         return feature.kind
     return "clock" if feature.form else "measure" if feature.suffix else "number"
 
 
 def _reader(feature: Feature) -> str:
-    match sort := _sort(feature):
+    match sort := sort_of(feature):
         case "number":
             return "number"
         case "clock" | "measure":

@@ -67,7 +67,8 @@ class Schema:
     """The features, the target's name, and its sorted classes, of which regression has none.
 
     `label_type` is "str" or the name of a NumPy type. Features that are not `named` were given by
-    position, and are matched by position.
+    position, and are matched by position. A duration is its seconds, unless the model counts its
+    `ticks`, as one does that another library fitted.
 
     The rest is how the training file was spelt, for reading other files alike: what else meant
     `missing`, and by column its decimal mark or whether days came first. However a file spelt its
@@ -80,6 +81,7 @@ class Schema:
     precision: Precision = field(default="float32", kw_only=True)
     label_type: str = field(default=Factory(_label_type, takes_self=True), kw_only=True)
     named: bool = field(default=True, kw_only=True)
+    ticks: bool = field(default=False, kw_only=True)
     missing: tuple[str, ...] = field(default=(), kw_only=True, eq=False)
     decimals: tuple[tuple[str, str], ...] = field(default=(), kw_only=True, eq=False)
     day_first: tuple[tuple[str, bool], ...] = field(default=(), kw_only=True, eq=False)

@@ -34,6 +34,7 @@ def check_schema(schema: Schema) -> None:
     check_choice(schema.precision, get_args(Precision), "precision")
     check_choice(schema.label_type, tuple(LABEL_TYPES), "label_type")
     require(type(schema.named) is bool, "named", "a bool", schema.named)
+    check_choice(schema.ticks, (False, True), "ticks")
     for index, feature in enumerate(schema.features):
         with located(f"feature {index}"):
             _check_feature(feature)

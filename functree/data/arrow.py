@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from functree.data.columns import Coded, Column, Dates, Numbers
 from functree.data.frames import as_column
-from functree.data.objects import Unusable, values_column
+from functree.data.objects import Unusable, duration_column, values_column
 
 
 def arrow_column(name: str, array: Any) -> Column:
@@ -38,7 +38,7 @@ def arrow_column(name: str, array: Any) -> Column:
     if pa.types.is_date(kind):
         return Dates(_ticks(array.cast(pa.date64()), "datetime64[ms]"))
     if pa.types.is_duration(kind):
-        return Numbers(_ticks(array, f"timedelta64[{kind.unit}]") / np.timedelta64(1, "s"))
+        return duration_column(_ticks(array, f"timedelta64[{kind.unit}]"))
     if pa.types.is_nested(kind):
         return Unusable(len(array), name, f"must hold single values, not {kind!s:.60}")
     return values_column(name, array.to_pylist())

@@ -31,13 +31,15 @@ class Numbers:
     gaps: NDArray[np.bool_] | None = None
     form: Form | None = None
     suffix: str = ""
+    durations: NDArray[np.timedelta64] | None = None  # what the values are the seconds of
 
     def __len__(self) -> int:
         return len(self.values)
 
     def take(self, rows: Picked) -> Numbers:
         gaps = None if self.gaps is None else self.gaps[rows]
-        return Numbers(self.values[rows], gaps, self.form, self.suffix)
+        durations = None if self.durations is None else self.durations[rows]
+        return Numbers(self.values[rows], gaps, self.form, self.suffix, durations)
 
     def array(self) -> NDArray[Any]:
         return self.values if self.gaps is None else np.where(self.gaps, np.nan, self.values)

@@ -25,7 +25,7 @@ from functree.data.notices import notice, plural
 from functree.data.remembering import as_trained
 from functree.data.table import Table, as_table, frame_matrix, is_name, number_matrix, stacked
 from functree.data.targets import labelled_rows, regression_values, require_length, weights_of
-from functree.data.values import amount, clock, label, look_up, measure, plain, units
+from functree.data.values import amount, clock, label, look_up, measure, plain, ticks, units
 from functree.errors import FunctreeError
 from functree.model import Model
 from functree.schema import Feature, Label, Schema
@@ -90,7 +90,17 @@ def _feature_cells(reader: Reader, table: Table) -> list[Typed | None]:
     schema = _schema(reader)
     names = column_names(schema, needed_features(reader), table)
     columns = as_trained(schema, table, dict(zip(schema.names, names, strict=True)))
-    return [_read_as(f, columns.get(f.name), table.from_file) for f in schema.features]
+    cells = [_read_as(f, columns.get(f.name), table.from_file) for f in schema.features]
+    return list(map(_in_ticks, cells)) if schema.ticks else cells
+
+
+def _in_ticks(column: Typed | None) -> Typed | None:
+    match column:
+        case Numbers(durations=durations) if durations is not None:
+            return Numbers(np.where(np.isnat(durations), np.nan, durations.astype(np.int64)))
+        case Coded(levels, codes):
+            return Coded(list(map(ticks, levels)), codes)
+    return column
 
 
 def _read_as(feature: Feature, column: Column | None, from_file: bool) -> Typed | None:
@@ -153,7 +163,9 @@ def input_row(reader: Reader, row: Any) -> list[float]:
                 return [x if type(x) is float else float(x + 0.0) for x in row]
             except (TypeError, ValueError, OverflowError):
                 pass
-    cells = zip(schema.features, row_values(reader, row), needed_features(reader), strict=True)
+    values = row_values(reader, row)
+    values = [ticks(plain(value)) for value in values] if schema.ticks else values
+    cells = zip(schema.features, values, needed_features(reader), strict=True)
     return [_cell(feature, value) if needed else math.nan for feature, value, needed in cells]
 
 

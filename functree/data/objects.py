@@ -21,6 +21,7 @@ _KINDS = {
     str: "text",
     bool: "boolean",
     complex: None,
+    np.timedelta64: "duration",
     Number: "number",
     dt.date: "date",
     dt.time: "time of day",
@@ -41,9 +42,13 @@ def array_column(name: str, values: NDArray[Any]) -> Column:
         case "M":
             return Dates(values, form="yyyy-mm" if values.dtype == "datetime64[M]" else None)
         case "m":
-            return Numbers(values / np.timedelta64(1, "s"))
+            return duration_column(values)
         case _:
             return values_column(name, values.tolist())
+
+
+def duration_column(durations: NDArray[np.timedelta64]) -> Numbers:
+    return Numbers(durations / np.timedelta64(1, "s"), durations=durations)
 
 
 def values_column(name: str, values: Sequence[Any]) -> Column:

@@ -12,10 +12,10 @@ from typing import Any
 
 
 def plain(value: Any) -> Any:
-    """A cell without NumPy's wrapping, and None for every way of saying that it is missing."""
+    """A cell as Python's own value where that loses nothing, and None if it is missing."""
     if type(value).__module__ == "numpy" and getattr(value, "ndim", None) == 0:
         if value.dtype.kind == "m":
-            value = value / value.dtype.type(1, "s")
+            return value if value == value else None
         value = (value.astype("datetime64[us]") if value.dtype.kind == "M" else value).item()
     if isinstance(value, bytes):
         value = value.decode(errors="backslashreplace")
@@ -30,7 +30,16 @@ def amount(value: Any) -> float:
         value = datetime.datetime.combine(datetime.date.min, value, None) - datetime.datetime.min
     if isinstance(value, datetime.timedelta):
         return value / datetime.timedelta(seconds=1)
-    return float(value)
+    return float(value / type(value)(1, "s") if type(value).__name__ == "timedelta64" else value)
+
+
+def ticks(value: Any) -> Any:
+    """A duration as the count of its own unit, as other libraries take it; else the value."""
+    if hasattr(value, "to_timedelta64"):
+        value = value.to_timedelta64()
+    if isinstance(value, datetime.timedelta):
+        return value // datetime.timedelta(microseconds=1)
+    return int(value.astype("int64")) if type(value).__name__ == "timedelta64" else value
 
 
 def measure(value: Any, suffix: str) -> float:
@@ -86,7 +95,8 @@ def label(value: Any) -> Any:
     if isinstance(value, datetime.date):
         text = moment(value).isoformat(timespec="microseconds")
         return re.sub(r"(((T00:00)?:00)?\.000)?000$", "", text)
-    if isinstance(value, datetime.timedelta) or hasattr(value, "as_integer_ratio"):
+    is_duration = isinstance(value, datetime.timedelta) or type(value).__name__ == "timedelta64"
+    if is_duration or hasattr(value, "as_integer_ratio"):
         return amount(value)
     return str(value)
 

@@ -57,9 +57,10 @@ def _labels(label_type: str, awkward: bool, most: int) -> st.SearchStrategy[list
 
 @st.composite
 def _features(draw: st.DrawFn, name: str, kinds: Collection[Kind], awkward: bool) -> Feature:
+    known = st.sampled_from([None, False, True])
     match draw(given_or_any(None, kinds)):
         case "number":
-            return Feature(name, whole=draw(st.sampled_from([None, False, True])))
+            return Feature(name, whole=draw(known), had_missing=draw(known))
         case "date":
             unit = draw(st.sampled_from(get_args(DateUnit)))
             return Feature(name, "date", unit=unit, epoch=draw(st.sampled_from(EPOCHS)))

@@ -12,16 +12,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import functree as ft
-from functree.exporters.document import to_document
-from functree.exporters.document_reading import from_document
-from functree.testing import models
+from functree.exporters.document import to_document, write_meaning
+from functree.exporters.document_reading import from_document, read_meaning
+from functree.testing import COMBINES, models
 from tests.exports.samples import GOLDEN, chain, classifier, regression_forest
+from tests.exports.version_2_samples import decided_forest, summed
 from tests.support import ROOT
 
 both_encodings = pytest.mark.parametrize("suffix", [".json", ".msgpack"])
-golden_models = pytest.mark.parametrize(
-    ("name", "build"), [("v1-classifier", classifier), ("v1-regression-forest", regression_forest)]
-)
+VERSION_1 = {"v1-classifier": classifier, "v1-regression-forest": regression_forest}
+VERSION_2 = {"v2-classifier": classifier, "v2-votes": decided_forest, "v2-sum": summed}
 SHAPE = jsonschema.Draft202012Validator(json.loads((ROOT / "specs/model.schema.json").read_text()))
 
 
@@ -29,7 +29,7 @@ def strict_json(path):
     return json.loads(path.read_bytes().decode(), parse_constant=pytest.fail)
 
 
-@given(models())
+@given(models(combines=COMBINES, decisions=True))
 def test_both_encodings_hold_one_document_and_give_back_the_same_model(tmp_path, model):
     for path in (tmp_path / "m.json", tmp_path / "m.msgpack"):
         ft.save(model, path)
@@ -45,16 +45,32 @@ def test_both_encodings_hold_one_document_and_give_back_the_same_model(tmp_path,
 
 
 @both_encodings
-@golden_models
-def test_golden_files_still_load_and_are_still_what_is_written(tmp_path, name, build, suffix):
-    golden = GOLDEN / (name + suffix)
-    assert ft.load(golden) == build()
-    ft.save(build(), tmp_path / golden.name)
-    assert (tmp_path / golden.name).read_bytes() == golden.read_bytes()
+@pytest.mark.parametrize("name", VERSION_1 | VERSION_2)
+def test_golden_files_load_whole(name, suffix):
+    loaded, built = ft.load(GOLDEN / (name + suffix)), (VERSION_1 | VERSION_2)[name]()
+    assert (loaded, loaded.trees, repr(loaded.schema)) == (built, built.trees, repr(built.schema))
 
 
-@golden_models
-def test_golden_files_fit_the_json_schema(name, build):
+@both_encodings
+@pytest.mark.parametrize("name", VERSION_2)
+def test_golden_files_are_still_what_is_written(tmp_path, name, suffix):
+    ft.save(VERSION_2[name](), path := tmp_path / (name + suffix))
+    assert path.read_bytes() == (GOLDEN / path.name).read_bytes()
+
+
+@pytest.mark.filterwarnings("ignore::functree.FunctreeNotice")
+@pytest.mark.parametrize("name", [*VERSION_1, "v1-classifying-forest"])
+def test_version_1_files_answer_as_the_release_that_wrote_them_did(name):
+    recorded = json.loads((GOLDEN / "v1-answers.json").read_text())
+    model, rows, answers = ft.load(GOLDEN / f"{name}.json"), recorded["rows"], recorded[name]
+    assert ft.predict(model, rows).tolist() == answers["predict"]
+    assert [ft.predict_one(model, row) for row in rows] == answers["predict"]
+    if model.schema.classes:
+        assert ft.predict_proba(model, rows).tolist() == answers["predict_proba"]
+
+
+@pytest.mark.parametrize("name", VERSION_2)
+def test_golden_files_fit_the_json_schema(name):
     SHAPE.check_schema(SHAPE.schema)
     SHAPE.validate(strict_json(GOLDEN / f"{name}.json"))
 
@@ -78,8 +94,8 @@ def test_a_chain_4999_deep(tmp_path, suffix):
     assert ft.load(tmp_path / f"m{suffix}").tree == model.tree
 
 
-def edited(place, value):
-    document = json.loads((GOLDEN / "v1-classifier.json").read_text())
+def edited(place, value, name="v1-classifier"):
+    document = json.loads((GOLDEN / f"{name}.json").read_text())
     *parents, last = [int(key) if key.isdigit() else key for key in place.split(".")]
     holder = document
     for key in parents:
@@ -96,8 +112,10 @@ def edited(place, value):
     ("place", "value", "message"),
     [
         ("format", "other", "not a functree model"),
-        ("version", 2, "version 2 is newer .* upgrade"),
-        ("version", True, "version must be 1, not True"),
+        ("version", 3, "version 3 is newer .* upgrade"),
+        ("version", True, "version must be from 1 to 2, not True"),
+        ("version", 2, "the model has no field 'combine'"),
+        ("decision", None, "version 1 has the unknown field 'decision'"),
         ("resolution", 0, "resolution must be a positive int"),
         ("resolution", ..., "the model has no field 'resolution'"),
         ("extra", 1, "unknown field 'extra'"),
@@ -159,18 +177,79 @@ def test_an_edited_file_is_refused_with_the_place(tmp_path, suffix, place, value
         ft.load(path)
 
 
+@pytest.mark.parametrize(
+    ("name", "place", "value", "message"),
+    [
+        ("votes", "resolution", 8, "unknown field 'resolution'"),
+        ("votes", "combine", None, "combine must be an object"),
+        ("votes", "combine.kind", "boost", "combine's kind must be one of"),
+        ("votes", "combine", {"kind": "single"}, "trees in a Single must be 1, not 2"),
+        ("votes", "combine.kind", "mean", "combine has the unknown field 'resolution'"),
+        ("votes", "combine.resolution", 0.5, "resolution must be a positive int"),
+        ("votes", "decision.label", 2, "the index of a threshold's class must be one of"),
+        ("votes", "decision.threshold", 0, "a threshold must be above 0"),
+        ("votes", "validation.baseline", "low", r"baseline\[0\] must be a number"),
+        ("votes", "validation.recall.0.0", 2, "index in recall must be one of the 2 classes"),
+        ("votes", "validation.recall.0.1", 1.5, "a recall must be from 0 to 1"),
+        ("votes", "trees.0.rows", [1], "tree 0: the length of rows must be 3, not 1"),
+        ("votes", "trees.0.rows.1", -1, "node 1: -1 is not a number of rows"),
+        ("votes", "trees.0.by_hand", [3], "by_hand must be ascending nodes"),
+        ("votes", "trees.0.by_hand", [1, 1], "by_hand must be ascending nodes"),
+        ("votes", "schema.ticks", 1, "ticks must be one of"),
+        ("votes", "schema.missing.0", -999, "a spelling of missing must be text"),
+        ("votes", "schema.decimals.0.1", ";", "a value in decimals must be one of"),
+        ("votes", "schema.day_first.0", "seen", "day_first must be pairs"),
+        ("votes", "schema.features.0.suffix", "\n", "feature 0: suffix must be"),
+        ("votes", "schema.features.0.zoned", True, "feature 0: zoned must be one of None"),
+        ("votes", "schema.features.1.form", "yyyy-mm", "feature 1: a number's form must be"),
+        ("votes", "schema.features.3.pooled", [], "feature 3: pools_unseen must be one of False"),
+        ("sum", "combine.base", [0, 0], "the length of base must be 3, not 2"),
+        ("sum", "combine.base.0", 0.1, "base must be finite float32 numbers"),
+        ("sum", "combine.base.0", 2.0**127, "a total could reach"),
+        ("sum", "combine.link", "exp", "this sum's link must be one of"),
+        ("sum", "combine.arithmetic", "whole", "base must be finite whole numbers"),
+        ("sum", "combine.divisor", 0, "divisor must be above 0"),
+        ("sum", "combine.cut", 1, "cut must be 0 unless"),
+        ("sum", "combine.link", "logistic", "no decision between them is exact"),
+        ("sum", "decision.costs", [1, 2], "the number of costs must be 3"),
+        ("sum", "trees.0.answer.1", 0, "node 1: Scores were due"),
+        ("sum", "trees.0.share.1", 0.1, "node 1: the score 0.1 is not a float32"),
+    ],
+)
+def test_damage_to_what_version_2_holds_is_named(name, place, value, message):
+    with pytest.raises(ft.FunctreeError, match=message):
+        from_document(edited(place, value, f"v2-{name}"))
+
+
+def test_a_models_meaning_can_travel_without_its_trees():
+    for model in (decided_forest(), summed()):
+        meaning = json.loads(json.dumps(write_meaning(model)))
+        assert read_meaning(meaning, len(model.trees)) == (
+            model.schema,
+            model.combine,
+            model.decision,
+        )
+
+
 def places(value, prefix=""):
-    items = value.items() if isinstance(value, dict) else enumerate(value[:2])
+    items = (
+        value.items()
+        if isinstance(value, dict)
+        else enumerate(value[: 4 if prefix.endswith("features.") else 2])
+    )
     for key, item in items:
         yield f"{prefix}{key}"
         if isinstance(item, dict | list):
             yield from places(item, f"{prefix}{key}.")
 
 
+@pytest.mark.parametrize("name", ["v2-votes", "v2-sum"])
 @pytest.mark.parametrize("value", [..., None, True, -1, 0.5, "x", [], [[]], {}, 10**400], ids=str)
-def test_whatever_the_json_schema_refuses_the_loader_refuses_too(value):
-    for place in places(edited("version", 1)):
-        document = edited(place, value)
+def test_whatever_the_json_schema_refuses_the_loader_refuses_too(name, value):
+    for place in places(edited("version", 2, name)):
+        if place.startswith("trees.1."):
+            continue
+        document = edited(place, value, name)
         try:
             from_document(document)
         except ft.FunctreeError:

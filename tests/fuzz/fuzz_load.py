@@ -59,7 +59,7 @@ def load_and_use(path, data):
     except ft.FunctreeError:
         return
     rebuilt = [ft.fold(tree, lambda leaf: leaf, rebuild) for tree in model.trees]
-    assert ft.Model(model.schema, rebuilt, resolution=model.resolution).leaf_count
+    assert ft.Model(model.schema, rebuilt, model.combine, model.decision).leaf_count
     for value in (None, 0, math.inf):
         ft.predict_one(model, [value] * len(model.schema.features))
     compile(python_source(model), "model.py", "exec")

@@ -180,3 +180,13 @@ def test_labels_with_no_class_in_common_are_refused():
     for table in (read("x,y\n1,0\n2,1\n"), {"x": [1, 2], "y": [0, 1]}):
         with pytest.raises(ft.FunctreeError, match=r"0'?, '?1'?, but .* 'FALSE', 'TRUE'"):
             ft.evaluate(model, table)
+
+
+@pytest.mark.parametrize(("unit", "size"), [("s", 1), ("ns", 10**9)])
+def test_another_librarys_model_counts_a_durations_ticks(unit, size):
+    model = ft.fit({"x": [size, 90 * size, 86400 * size]}, LABELS, ft.CART())
+    model = evolve(model, schema=evolve(model.schema, ticks=True))
+    frame = pd.DataFrame({"x": COLUMNS["durations"].dt.as_unit(unit)})
+    assert_all_agree(model, frame, LABELS)
+    assert ft.predict(model, pa.table(frame)).tolist() == LABELS
+    assert ft.predict(model, {"x": list(frame["x"].to_numpy())}).tolist() == LABELS
