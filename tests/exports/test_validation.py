@@ -103,7 +103,7 @@ def test_a_faulty_schema_is_refused(schema, message):
         ({"learner": ft.Recipe("CART", {"a": 1})}, "options must be a tuple"),
         ({"learner": ft.Recipe("CART", (("a", 1), ("a", 2)))}, "option 'a' is repeated"),
         ({"validation": ft.Validation("folds", math.nan)}, "validation must be"),
-        ({"resolution": 2**24 + 1}, "votes .* is more than the limit"),
+        ({"resolution": 2**39 + 1}, "votes .* is more than the limit"),
     ],
 )
 def test_faulty_facts_are_refused(facts, message):
