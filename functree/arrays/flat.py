@@ -120,10 +120,15 @@ def proportions(nodes: Nodes, classes: int) -> Floats:
 
 def vote_shares(counts: Ints, shares: Floats, resolution: int) -> Floats:
     """Each node's proportions in whole votes that add up to `resolution`, by largest remainder."""
-    owner = owners(counts)
-    exact = shares * resolution
+    votes, (mixed,) = np.full(len(shares), float(resolution)), (counts > 1).repeat(counts).nonzero()
+    votes[mixed] = _by_remainder(counts.compress(counts > 1), shares.take(mixed), resolution)
+    return votes
+
+
+def _by_remainder(counts: Ints, shares: Floats, resolution: int) -> Floats:
+    owner, exact = owners(counts), shares * resolution
     totals = np.bincount(owner, exact, len(counts))
-    if (stray := abs(totals - resolution) > 0.5)[counts > 0].any():  # they add up to 1 only nearly
+    if (stray := abs(totals - resolution) > 0.5).any():  # they add up to 1 only nearly
         exact = np.where(stray[owner], exact / totals[owner] * resolution, exact)
     votes = np.floor(exact)
     spare = resolution - np.bincount(owner, votes, len(counts))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import sys
+from array import array
 from collections.abc import Callable
 from ctypes import c_float
 from functools import partial
@@ -65,9 +66,11 @@ def _totals_in_python(model: Model) -> Callable[[list[float]], list[float]]:
         return of
 
     pairs = zip(model.nodes, meaning.roots.tolist(), strict=False)
-    trees = [lazy_tree(nodes, model.schema.precision, payments(root)) for nodes, root in pairs]
+    trees = [lazy_tree(nodes, "float64", payments(root)) for nodes, root in pairs]
 
     def totals(x: list[float]) -> list[float]:
+        # Rounding the row once is quicker than rounding many trees' thresholds outward.
+        x = array("f", x).tolist() if model.schema.precision == "float32" else x
         found = list(meaning.base)
         for tree in trees:
             for output, amount in leaf_of(tree, x):

@@ -28,29 +28,29 @@ def leaf_of(node: Any, x: list[float]) -> Any:
 
 def lazy_tree(nodes: flat.Nodes, precision: Precision, answer: Callable[[int], Any]) -> Any:
     """The root. A leaf is `answer(its number)`, which must not be a list."""
-    bounds = upper_bounds(np.where(nodes.kind == flat.MISSING, np.inf, nodes.threshold), precision)
-    ends, starts = flat.ends(nodes), flat.offsets(nodes.operand_count)
+    bounds, owed = upper_bounds(nodes.threshold, precision), flat.offsets(nodes.arity - 1)
+    starts = flat.offsets(nodes.operand_count) if len(nodes.operand) else np.zeros_like(owed)
 
-    def unmade(node: int) -> Any:
-        if not nodes.arity[node]:
+    def unmade(node: int, end: int) -> Any:
+        if node + 1 == end:
             return answer(node)
 
         def make(_: float) -> Any:
-            split[:] = made(node)
+            split[:] = made(node, end)
             return split
 
         split = [0, math.nan, None, None, make]
         return split
 
-    def made(node: int) -> list[Any]:
-        kind, feature, child = nodes.kind.item(node), nodes.feature.item(node), node + 1
-        children = []
-        for _ in range(nodes.arity[node]):
-            children.append(unmade(child))
-            child = ends.item(child)
+    def made(node: int, end: int) -> list[Any]:
+        kind, feature, edges = nodes.kind.item(node), nodes.feature.item(node), [node + 1]
+        for _ in range(nodes.arity.item(node) - 1):  # a child ends where one less subtree is owed
+            edges.append(edges[-1] + int((owed[edges[-1] : end] < owed[edges[-1]]).argmax()))
+        children = list(map(unmade, edges, [*edges[1:], end]))
         default, own = children[nodes.default[node]], slice(starts[node], starts[node + 1])
         if kind in (flat.THRESHOLD, flat.MISSING):
-            return [feature, bounds.item(node), *children, lambda x: default]
+            bound = bounds.item(node) if kind == flat.THRESHOLD else math.inf
+            return [feature, bound, *children, lambda x: default]
         if kind == flat.RANGES:
             cuts = upper_bounds(nodes.operand[own], precision).tolist()
             by_range = lambda x: children[bisect_left(cuts, x)] if x == x else default  # noqa: E731
@@ -59,4 +59,4 @@ def lazy_tree(nodes: flat.Nodes, precision: Precision, answer: Callable[[int], A
         by_code = {code: children[branch] for code, branch in codes}
         return [feature, math.nan, None, None, lambda x: by_code.get(x, default)]
 
-    return unmade(0)
+    return unmade(0, len(bounds))
