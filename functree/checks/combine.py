@@ -18,9 +18,9 @@ from functree.errors import FunctreeError, require
 def links_for(classes: int, outputs: int) -> tuple[Link, ...]:
     """The links that make a value, or probabilities, of this many scores."""
     if outputs > 1:
-        return "softmax", "logistic"
+        return "softmax", "logistic", "identity"
     if classes:
-        return "logistic", "step", "isolation"
+        return "logistic", "step", "isolation", "identity"
     return "identity", "logistic", "exp", "softplus", "square"
 
 
@@ -88,9 +88,9 @@ def check_decision(decision: object, classes: int, combine: Combine | None) -> N
     require(isinstance(decision, Cutoff | Costs), "decision", "a Cutoff, Costs or None", decision)
     if not classes:
         raise FunctreeError("a regression has no classes to decide between")
-    if isinstance(combine, Sum) and combine.link == "logistic" and len(combine.base) > 1:
+    if isinstance(combine, Sum) and combine.link != "softmax" and len(combine.base) > 1:
         raise FunctreeError(
-            "this model scores each class against the rest, so no decision between them is exact"
+            "this model scores each class on its own, so no decision between them is exact"
         )
     match decision:
         case Cutoff(label, threshold):

@@ -8,8 +8,6 @@ from functree.combine import Link
 
 def linked(link: Link, gain: float, scores: Floats, classes: int) -> Floats:
     """For each row of scores, its class probabilities, or its value in a single column."""
-    if link == "identity":
-        return scores
     with np.errstate(over="ignore"):
         found = _applied(link, scores if gain == 1 else scores * gain)
     if classes <= scores.shape[1]:

@@ -68,8 +68,8 @@ def models(
     elif kind is Sum:
         combine = draw(_sums(classes, extreme_values))
         forest = [_scored(draw, tree, combine, extreme_values) for tree in forest]
-    against_the_rest = isinstance(combine, Sum) and combine.link == "logistic" and combine.base[1:]
-    decides = decisions and classes and not against_the_rest
+    on_their_own = isinstance(combine, Sum) and combine.link != "softmax" and combine.base[1:]
+    decides = decisions and classes and not on_their_own
     return Model(schema, forest, combine, draw(_decisions(classes)) if decides else None)
 
 

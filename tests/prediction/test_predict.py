@@ -29,7 +29,7 @@ def test_every_way_to_predict_follows_the_definition(data):
     if isinstance(model.combine, ft.Sum) and model.combine.link != "identity":
         np.testing.assert_allclose(found, finished, rtol=1e-13, atol=1e-15)
     else:
-        assert found.tolist() == scores
+        assert found.tolist() == finished.tolist()
     for row, answer, *line in zip(rows, answers, scores, found, strict=True):
         if model.schema.classes:
             assert answer in defined_labels(model, row, *line)
