@@ -82,10 +82,12 @@ def support_text(weight: float, rows: float, by_hand: int = 0, share: float = -1
     """The training rows behind an answer, and its share of their weight, so far as is known."""
     count = counted(rows, "row") if rows else ""
     if by_hand:  # Its proportions were never counted.
-        return ", ".join(filter(None, ["by hand", count]))
+        return f"by hand, {count}" if count else "by hand"
     if not weight:
         return count or "no rows"
-    return ", ".join(filter(None, [count, percent_text(share) if share >= 0 else ""]))
+    if share < 0:
+        return count
+    return f"{count}, {percent_text(share)}" if count else percent_text(share)
 
 
 def bracketed(*remarks: str) -> str:

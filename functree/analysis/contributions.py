@@ -12,10 +12,12 @@ from typing import Annotated, Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from functree.analysis.paths import answered
 from functree.arrays import flat
 from functree.model import Model
-from functree.prediction.batch import answers, leaf_numbers, scores
+from functree.prediction.batch import leaf_numbers
 from functree.prediction.lowering import lowered
+from functree.prediction.totals import totalled
 from functree.runtime.compiled import (
     ConstFloats,
     ConstInts,
@@ -55,20 +57,22 @@ class _Ancestry(NamedTuple):
 def contributions(model: Model, matrix: NDArray[Any], threads: int | None = None) -> Contributions:
     """Where each class has a score, a row's is that of its answer."""
     meaning, ancestry, threads = lowered(model), model.derived(_ancestry), thread_count(threads)
-    found, rows = answers(model, matrix, threads), len(matrix)
-    outputs = found.astype(np.int32) if model.width else np.zeros(rows, np.int32)
+    rows, size = len(matrix), max(min(_LEAVES_AT_ONCE // len(model.trees), 2**14), 1)
+    found, scores = np.empty(rows, np.intp if meaning.classes else float), np.empty(rows)
     moves = np.zeros((rows, len(model.schema.features) + 1))  # the last column is the base
-    moves[:, -1] = np.array(meaning.base)[outputs] / meaning.divisor
-    size = max(min(_LEAVES_AT_ONCE // len(model.trees), 2**13), 1)
 
-    def chunk(start: int) -> flat.Floats:
+    def fill(start: int) -> None:
         own = slice(start, start + size)
-        leaves = np.ascontiguousarray(leaf_numbers(model, matrix[own], 1).T, np.int32)
-        _add_moves(ancestry, leaves, outputs[own], moves[own])
-        return scores(model, matrix[own], 1)[np.arange(leaves.shape[1]), outputs[own]]
+        leaves = np.ascontiguousarray(leaf_numbers(model, matrix[own], 1).T, np.int64)
+        totals = totalled(model, matrix[own], lambda totals: totals, 1)
+        found[own] = answered(model, totals, leaves[0])
+        outputs = found[own].astype(np.int32) if model.width else np.zeros(len(totals), np.int32)
+        scores[own] = meaning.scores(totals)[np.arange(len(totals)), outputs]
+        moves[own, -1] = np.array(meaning.base)[outputs] / meaning.divisor
+        _add_moves(ancestry, not model.width, leaves, outputs, moves[own])
 
-    own_scores = np.concatenate([np.empty(0), *thread_map(chunk, range(0, rows, size), threads)])
-    return Contributions(found, own_scores, moves[:, -1], moves[:, :-1])
+    thread_map(fill, range(0, rows, size), threads)
+    return Contributions(found, scores, moves[:, -1], moves[:, :-1])
 
 
 def furthest(moves: flat.Floats, count: int) -> tuple[NDArray[np.intp], flat.Floats]:
@@ -108,7 +112,9 @@ def _ancestry(model: Model) -> _Ancestry:
 
 
 @inlined
-def _amount(ancestry: _Ancestry, node: int, output: int) -> float:
+def _amount(ancestry: _Ancestry, is_plain: bool, node: int, output: int) -> float:
+    if is_plain:
+        return ancestry.amounts[node]  # type: ignore[no-any-return]
     found = 0.0
     for entry in range(ancestry.starts[node], ancestry.starts[node + unsigned(1)]):
         if ancestry.outputs[unsigned(entry)] >= output:
@@ -121,17 +127,18 @@ def _amount(ancestry: _Ancestry, node: int, output: int) -> float:
 @kernel
 def _add_moves(
     ancestry: _Ancestry,
-    leaves: Annotated[NDArray[np.int32], array_of(np.int32, 2)],
+    is_plain: bool,  # every node has one amount
+    leaves: Annotated[NDArray[np.int64], array_of(np.int64, 2)],
     outputs: Annotated[NDArray[np.int32], array_of(np.int32)],
     moves: Grid,
 ) -> None:
     for tree, root in enumerate(ancestry.roots):
         for row, output in enumerate(outputs):
             node = unsigned(root + leaves[tree, row])
-            after = _amount(ancestry, node, output)
+            after = _amount(ancestry, is_plain, node, output)
             while node != unsigned(root):
                 node = unsigned(ancestry.parents[node])
-                before = _amount(ancestry, node, output)
+                before = _amount(ancestry, is_plain, node, output)
                 moves[row, unsigned(ancestry.features[node])] += after - before
                 after = before
             moves[row, -1] += after

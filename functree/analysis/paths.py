@@ -100,10 +100,16 @@ def settled(model: Model, leaves: list[int]) -> tuple[Label, NDArray[Any]]:
     for tree, leaf in enumerate(leaves):
         for output, amount in paid(model, tree, leaf):
             totals[0, output] += meaning.dtype.type(amount)
-    match choice := meaning.choice:
+    (found,) = answered(model, totals, leaves[:1]).tolist()
+    return classes[found] if classes else found, totals
+
+
+def answered(model: Model, totals: NDArray[Any], first_leaves: Any) -> NDArray[Any]:
+    """Each row's class index or value, from its totals and its leaf in the first tree."""
+    match choice := lowered(model).choice:
         case None:
-            return meaning.finished(totals).item(), totals
+            return lowered(model).finished(totals)[:, 0]
         case ByLeaf(labels):
-            return classes[labels[leaves[0]]], totals
+            return labels.take(first_leaves)
         case _:
-            return classes[chosen(choice, totals)[0]], totals
+            return chosen(choice, totals)

@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable, Mapping
+from ctypes import c_float
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from functree.analysis.spans import CodeSet, Interval, Span, beside, labels_of, rounded
+from functree.analysis.spans import CodeSet, Interval, Span, beside, labels_of
 from functree.data.forms import as_typed
 from functree.errors import Option, require
 from functree.schema import Feature, Label, Precision, Schema
@@ -131,7 +132,7 @@ def number_text(x: float, precision: Precision = "float64") -> str:
     if precision == "float32":
         text = str(np.float32(x))
         # Text is read as a float64 first, and rounding twice can land on a neighbour.
-        if rounded(short := float(text), precision) == x:
+        if c_float(short := float(text)).value == x:
             return (repr(short) if "e" in text else text).removesuffix(".0")
     return repr(float(x)).removesuffix(".0")
 

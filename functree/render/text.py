@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import chain
 
 from functree.analysis.wording import OR_MISSING, counted
 from functree.model import Model
@@ -40,19 +41,32 @@ def to_text(
 
 def _tree_lines(entries: Iterator[Entry], color: bool) -> list[str]:
     bold, dim, plain, styles = (BOLD, DIM, PLAIN, ANSWER_STYLES) if color else ("", "", "", [""])
+    or_missing, unreachable = dim + OR_MISSING + plain, f"{dim} (unreachable){plain}"
     parts: list[list[str]] = [[]]
     # For each depth, the part that its lines go to and the guides to their left.
-    margins = {1: (parts[0], "")}
-    for entry in entries:
-        number, _, depth, is_last, is_open, hidden, by_hand, is_reached, condition = entry[:9]
+    margins = {1: (parts[0], dim)}
+    for (
+        number,
+        _,
+        depth,
+        is_last,
+        is_open,
+        hidden,
+        by_hand,
+        reached,
+        test,
+        _,
+        answer,
+        support,
+        label,
+    ) in entries:
         if is_open:
             ending = f" {dim}(split by hand){plain}" if by_hand else ""
         else:
-            remarks = f" ({entry.support})" if entry.support else ""
-            remarks += f" … {hidden:,} leaves" if hidden else ""
-            style = styles[entry.label % len(styles)]
-            ending = f" → {style}{entry.answer}{plain}{dim}{remarks}{plain}"
-        if condition is None:
+            remarks = f" ({support})" if support else ""
+            remarks = f"{remarks} … {hidden:,} leaves" if hidden else remarks
+            ending = f" → {styles[label % len(styles)]}{answer}{plain}{dim}{remarks}{plain}"
+        if test is None:
             parts[0] += [f"{dim}[0]{plain}{ending}"] if ending else []
             continue
         part, margin = margins[depth]
@@ -61,10 +75,8 @@ def _tree_lines(entries: Iterator[Entry], color: bool) -> list[str]:
         elif is_open:
             ending += f" {dim}… continued below{plain}"
             parts.append(["", f"{bold}[{number}], at depth {depth:,}{plain}"])
-            margins[depth + 1] = (parts[-1], "")
-        note = OR_MISSING * condition.or_missing if is_reached else " (unreachable)"
-        part.append(
-            f"{dim}{margin}{'└─' if is_last else '├─'} [{number}]{plain} {condition.core}"
-            f"{note and dim + note + plain}{ending}"
-        )
-    return [line for part in parts for line in part]
+            margins[depth + 1] = (parts[-1], dim)
+        note = unreachable if not reached else or_missing if test.or_missing else ""
+        guide = "└─ [" if is_last else "├─ ["
+        part.append(f"{margin}{guide}{number}]{plain} {test.core}{note}{ending}")
+    return [*chain.from_iterable(parts)]
