@@ -7,7 +7,7 @@ from typing import Any
 
 from attrs import frozen
 
-from functree.errors import FunctreeError, require
+from functree.errors import FunctreeError, Option, require, suggestion
 from functree.exporters.files import FilePath, write_files
 from functree.model import Model
 
@@ -17,9 +17,14 @@ FORMATS = {
     ".py": "Python",
     ".js": "JavaScript",
     ".mjs": "JavaScript",
+    ".sql": "SQL",
     ".onnx": "ONNX",
     ".c": "C",
     ".h": "C",
+}
+OPTIONS = {
+    "C": ("optimize", "inputs", "missing", "outputs", "single_header"),
+    "SQL": ("probability_of",),
 }
 
 
@@ -38,18 +43,19 @@ def format_of(path: Path) -> str:
 
 
 def export(model: Model, path: FilePath, **options: Any) -> Exported:
-    """Write a model as `.py`, `.onnx`, `.c` (with its `.h`), a lone `.h`, `.json` or `.msgpack`.
+    """Write a model as `.c` (with its `.h`), a lone `.h`, `.onnx`, `.py`, `.js` or `.sql`.
 
-    Only C takes options, such as `optimize="speed"` and `inputs="int16"`.
+    C takes options such as `optimize="speed"` and `inputs="int16"`, and SQL takes `probability_of`.
+    A `.json` or `.msgpack` path saves the model.
     """
     require(isinstance(model, Model), "the model to export", "a Model", model)
     path = Path(path)
+    name = format_of(path)
+    _check_options(name, path, options)
     # Each back end is imported on use: onnx alone takes longer to import than a C export to run.
-    match format_of(path):
+    match name:
         case "C":
             return _export_c(model, path, options)
-        case name if options:
-            raise FunctreeError(f"only C takes options, but {name} was given {', '.join(options)}")
         case "Python":
             from functree.exporters.python import python_source
 
@@ -58,6 +64,10 @@ def export(model: Model, path: FilePath, **options: Any) -> Exported:
             from functree.exporters.javascript import javascript_source
 
             write_files({path: javascript_source(model).encode()})
+        case "SQL":
+            from functree.exporters.sql.expression import sql_source
+
+            write_files({path: sql_source(model, **options).encode()})
         case "ONNX":
             from functree.exporters.onnx.graph import onnx_bytes
 
@@ -67,6 +77,17 @@ def export(model: Model, path: FilePath, **options: Any) -> Exported:
 
             save(model, path)
     return Exported((path,))
+
+
+def _check_options(name: str, path: Path, options: dict[str, Any]) -> None:
+    own = OPTIONS.get(name, ())
+    for option in options:
+        if option in own:
+            continue
+        if other := next((key for key, known in OPTIONS.items() if option in known), None):
+            raise FunctreeError(Option(option), f" is for {other}, but {path} is {name}")
+        hint = suggestion(option, own) if own else "it takes none"
+        raise FunctreeError(f"exporting {name} has no option ", Option(option), f": {hint}")
 
 
 def _export_c(model: Model, path: Path, options: dict[str, Any]) -> Exported:

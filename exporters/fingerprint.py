@@ -12,8 +12,8 @@ import attrs
 from functree.arrays import flat
 from functree.model import Model
 
-# What describes the training rows, and changes no answer.
-_DESCRIPTIVE = ("target", "whole", "had_missing")
+# What describes the training rows or how to show values, and changes no answer.
+_DESCRIPTIVE = ("target", "whole", "had_missing", "form", "suffix", "zoned")
 
 
 def fingerprint(model: Model) -> str:
@@ -52,6 +52,6 @@ def _digest(model: Model) -> str:
 
 def _plain(value: Any) -> list[Any]:
     """A value's type and fields. Defaults are left out, so that adding a field changes no stamp."""
-    given = ((field, getattr(value, field.name)) for field in attrs.fields(type(value)))
+    given = ((field, getattr(value, field.name)) for field in attrs.fields(type(value)) if field.eq)
     own = {f.name: x for f, x in given if f.name not in _DESCRIPTIVE and x != f.default}
     return [type(value).__name__, own]

@@ -3,11 +3,11 @@
 HEADER = '''"""A model exported by functree. It needs only Python 3.8 or later.
 
 A row is a sequence of values in the order of FEATURES, or a mapping from their names.
-None, NaN and "" are missing, and so is a category that training never saw.
+None, NaN and "" are missing.
 """
 '''
 
-_LABEL = '''
+LEAF_LABEL = '''
 def predict(row):
     """The label for one row."""
     return TREES[0](read(row))[0]
@@ -19,120 +19,106 @@ def predict_proba(row):
     return [proportions.get(label, 0.0) for label in CLASSES]
 '''
 
-_VOTE = '''
-def predict(row):
-    """The label for one row: the first with the most votes."""
-    totals = votes(row)
-    return max(totals, key=totals.get)
-
-
-def predict_proba(row):
-    """The probability of each of CLASSES for one row."""
-    return [total / VOTES for total in votes(row).values()]
-
-
-def votes(row):
-    x, totals = read(row), dict.fromkeys(CLASSES, 0)
-    for tree in TREES:
-        for label, count in dict(tree(x)).items():
-            totals[label] += count
-    return totals
-'''
-
-_VALUE = '''
+LEAF_VALUE = '''
 def predict(row):
     """The value for one row."""
     return TREES[0](read(row))
 '''
 
-_MEAN = '''
+LABEL = '''
 def predict(row):
-    """The value for one row: the mean of the trees' values."""
-    x, total = read(row), -0.0
+    """The label for one row."""
+    totals = add_leaves(row)
+    {choose}
+
+
+def predict_proba(row):
+    """The probability of each of CLASSES for one row."""
+    {probabilities}
+'''
+
+VALUE = '''
+def predict(row):
+    """The value for one row."""
+    return {value}
+'''
+
+SCORE = '''
+def predict_scores(row):
+    """The score for one row, before any link."""
+    return {score}
+'''
+
+SCORES = '''
+def predict_scores(row):
+    """The score of each of CLASSES for one row, before any link."""
+    return [{score} for total in add_leaves(row)]
+'''
+
+ADD_NUMBERS = """
+def add_leaves(row):
+    x, total = read(row), {base}
     for tree in TREES:  # sum() rounds differently from one Python to the next
-        total += tree(x)
-    return total / len(TREES)
+        total = {added}
+    return total
+"""
+
+ADD_BY_CLASS = """
+def add_leaves(row):
+    x, totals = read(row), dict(zip(CLASSES, {base}))
+    for tree in TREES:
+        for label, amount in dict(tree(x)).items():
+            totals[label] = {added}
+    return list(totals.values())
+"""
+
+FLOAT32 = '''
+def float32(x):
+    """The model does its arithmetic in float32, which rounds after every step."""
+    return array.array("f", [x])[0]
 '''
 
-# By task, and whether the model is a forest.
-PREDICT = {
-    ("classification", False): _LABEL,
-    ("classification", True): _VOTE,
-    ("regression", False): _VALUE,
-    ("regression", True): _MEAN,
-}
-
-READ = '''
-def read(row):
-    """The values that the trees compare, by name."""
-    if hasattr(row, "keys"):
-        for name in FEATURES:
-            if name not in row.keys():
-                raise ValueError(f"the row has no column {name!r}")
-        row = [row[name] for name in FEATURES]
-    elif isinstance(row, (str, bytes)) or len(row) != len(FEATURES):
-        raise ValueError(f"a row must hold {len(FEATURES)} values, not {row!r:.60}")
-    x = {}
-    for (name, reader), value in zip(FEATURES.items(), row):
-        try:
-            value = MISSING if is_missing(value) else reader(value)
-        except (TypeError, ValueError, OverflowError):
-            raise ValueError(f"column {name!r} cannot hold {value!r:.60}") from None
-        x[name] = value if value == value else MISSING
-    return x
-
-
-def is_missing(value):
-    if isinstance(value, str):
-        return not value
-    return value is None or type(value).__name__ == "NAType" or value != value
-'''
-
-NUMBER = {
-    "float32": '''
-def number(value):
-    """The nearest float32, which is what the model compares."""
-    value = float(value)
+_EXP = """
+def exp(x):
     try:
-        return struct.unpack("<f", struct.pack("<f", value))[0]
+        return math.exp(x)
     except OverflowError:
-        return math.copysign(math.inf, value)
-''',
-    "float64": """
-def number(value):
-    return float(value)
+        return math.inf
+"""
+
+# Each defines a function of its own name.
+LINKS = {
+    "identity": "",
+    "exp": _EXP,
+    "logistic": f"""
+def logistic(x):
+    return 1 / (1 + exp(-x))
+
+{_EXP}""",
+    "softmax": """
+def softmax(scores):
+    top = max(scores)
+    powers = [math.exp(score - top) for score in scores]
+    total = math.fsum(powers)
+    return [power / total for power in powers]
+""",
+    "softplus": """
+def softplus(x):
+    return max(x, 0.0) + math.log1p(math.exp(-abs(x)))
+""",
+    "square": """
+def square(x):
+    return x * abs(x)
+""",
+    "step": """
+def step(x):
+    return float(x > 0)
+""",
+    "isolation": """
+def isolation(x):
+    return 1 - 2.0 ** -max(x, 0.0)
 """,
 }
-
-CATEGORY = '''
-def category(categories, pooled=()):
-    """A reader of categories. The first of the pooled ones stands for them all."""
-    known = {value: value for value in categories}
-    known.update((value, pooled[0]) for value in pooled)
-    return lambda value: known.get(value.decode() if isinstance(value, bytes) else value, MISSING)
-'''
-
-DATE = '''
-def date(epoch, microseconds):
-    """A reader of dates and ISO 8601 text as whole units since an epoch. Numbers pass through."""
-    start = datetime.datetime.fromisoformat(epoch).replace(tzinfo=datetime.timezone.utc)
-    unit = datetime.timedelta(microseconds=microseconds)
-
-    def reader(value):
-        if type(value).__name__ == "datetime64":
-            value = value.astype("datetime64[us]").item()
-        if isinstance(value, str):
-            value = datetime.datetime.fromisoformat(value.replace("Z", "+00:00"))
-        if not isinstance(value, datetime.date):
-            return number(value)
-        if not isinstance(value, datetime.datetime):
-            value = datetime.datetime.combine(value, datetime.time())
-        if value.tzinfo is None:
-            value = value.replace(tzinfo=datetime.timezone.utc)
-        return number((value - start) // unit)
-
-    return reader
-'''
 
 TABLE_TREE = '''
 def tree(table):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,12 +29,14 @@ class _Listed(NamedTuple):
     last: Ints
 
 
-def witnesses(model: Model, most: int | None = None) -> Floats:
+def witnesses(
+    model: Model, most: int | None = None, advance: Callable[[float], None] | None = None
+) -> Floats:
     """An input matrix that reaches every reachable leaf and takes every branch at its edges.
 
     Its rows sit on both sides of each threshold and take each category and missing branch. A row's
     other features are chosen so that the wrong branch would give another answer. With `most`, there
-    are no more rows than that, spread evenly over the model.
+    are no more rows than that, spread evenly over the model. `advance` is told the share done.
     """
     schema, forest, agenda = model.schema, forest_of(model), _agenda(model)
     box, width = whole_box(schema, len(forest.links)), len(schema.features)
@@ -51,6 +54,8 @@ def witnesses(model: Model, most: int | None = None) -> Floats:
         made = kernels.fill_witnesses(forest, box, agenda, now, schema.precision == "float32", rows)
         parts.append(rows[:made].copy())
         count += made
+        if advance:
+            advance(1 - len(seeds) / len(agenda.claims))
         limits.require_at_most(count * width, limits.TABLE_CELLS, "cells of witness rows")
     return _distinct(np.concatenate(parts))
 

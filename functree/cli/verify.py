@@ -24,8 +24,8 @@ def run(arguments: Namespace) -> Report:
     check_outputs([test], [arguments.model, arguments.data, export, export.with_suffix(".h")])
     model = ft.load(arguments.model)
     table = read(arguments.data, arguments) if arguments.data else None
-    with progress("Verifying"):
-        result = ft.verify(model, export, table, arguments.cc)
+    with progress("Verifying") as advance:
+        result = ft.verify(model, export, table, arguments.cc, progress=advance)
     text, facts = str(result), {"ok": result.ok, **attrs.asdict(result, recurse=False)}
     if test and result.ok:
         write_files({test: self_test(model, export, witnesses(model)).encode()})

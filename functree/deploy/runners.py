@@ -2,150 +2,177 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import json
+import math
 import pickle
+import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, NamedTuple
+from tempfile import TemporaryDirectory
+from typing import Any
 
-import numpy as np
-from attrs import evolve
-from numpy.typing import NDArray
-
-from functree.analysis.spans import unseen_category
 from functree.arrays.flat import Floats
-from functree.data.inputs import user_value
+from functree.combine import Sum
+from functree.deploy.comparing import (
+    Advance,
+    Outputs,
+    Rows,
+    Run,
+    as_label,
+    as_numbers,
+    judged,
+    outputs,
+    with_spellings,
+)
 from functree.errors import FunctreeError
 from functree.exporters.onnx.feed import matrix_feed, ports
-from functree.exporters.saving import load
 from functree.model import Model
-from functree.prediction.batch import answers, probabilities
-from functree.schema import Feature, Schema
 
 # ONNX gives probabilities in float32, and moves near ties so that the label wins.
 ONNX_TOLERANCE = 3e-6
-ONNX_BATCH = 8192
+BATCH = 2048
 
-PYTHON_DRIVER = """
+# Each driver prints a marked line of JSON for each batch of rows: a list for each function.
+MARK = "functree answers "
+PYTHON_DRIVER = f"""
 import json, pickle, runpy, sys
-rows, module = pickle.load(sys.stdin.buffer), runpy.run_path(sys.argv[1])
+batches, module = pickle.load(sys.stdin.buffer), runpy.run_path(sys.argv[1])
 functions = [module[name] for name in sys.argv[2:]]
-print("\\n" + json.dumps([list(map(function, rows)) for function in functions]))
+for rows in batches:
+    print("\\n{MARK}" + json.dumps([list(map(f, rows)) for f in functions]), flush=True)
+"""
+# What JSON cannot hold goes as text in an object. Python reads Infinity, NaN and -0.0.
+NODE_DRIVER = f"""
+import {{ readFileSync }} from "node:fs";
+import * as exported from "./exported.mjs";
+const revived = (x) => x?.whole ? BigInt(x.whole) : x?.number ? Number(x.number) : x;
+const text = (x) =>
+  Array.isArray(x) ? `[${{x.map(text)}}]`
+  : typeof x === "number" ? (Object.is(x, -0) ? "-0.0" : x.toExponential())
+  : typeof x === "bigint" ? String(x) : JSON.stringify(x ?? null);
+for (const batch of JSON.parse(readFileSync(0, "utf8"))) {{
+  const rows = batch.map((row) => row.map(revived));
+  const found = process.argv.slice(2).map((name) => rows.map((row) => exported[name](row)));
+  console.log("\\n{MARK}" + text(found));
+}}
 """
 
 
-class Rows(NamedTuple):
-    """An input matrix, and the same rows in a schema that gives every spelling its own code.
-
-    Pooled categories share a code in `matrix`, and an unseen one is NaN there.
-    """
-
-    matrix: Floats
-    spelt: Floats
-    schema: Schema
+def require_tools(name: str) -> None:
+    if name == "ONNX" and not find_spec("onnxruntime"):
+        raise FunctreeError("verifying ONNX needs onnxruntime: pip install 'functree[verify]'")
+    if name == "JavaScript" and not shutil.which("node"):
+        raise FunctreeError("verifying JavaScript needs Node.js, but there is no `node` on the path")
 
 
-class Run(NamedTuple):
-    """The rows that ran, the file's labels or values and probabilities, and which are wrong."""
-
-    rows: Rows
-    answers: list[Any]
-    probabilities: Floats | None
-    wrong: NDArray[np.bool_]
-
-
-def with_spellings(schema: Schema, matrix: Floats) -> Rows:
-    """The rows, then copies with each pooled category, and with unseen ones for missing ones."""
-    features = [_spelt_out(f) if f.kind == "category" else f for f in schema.features]
-    plain, spelt, unseen = [matrix], [matrix], matrix.copy()
-    for index, (feature, wide) in enumerate(zip(schema.features, features, strict=True)):
-        if feature.kind == "category":
-            unseen[np.isnan(matrix[:, index]), index] = wide.code_count - 1
-            first_pooled = matrix[matrix[:, index] == len(feature.categories)][:1]
-            plain.append(np.repeat(first_pooled, len(feature.pooled), axis=0))
-            spelt.append(plain[-1].copy())
-            spelt[-1][:, index] += np.arange(len(spelt[-1]))
-    changed = (np.isnan(matrix) != np.isnan(unseen)).any(axis=1)
-    return Rows(
-        np.concatenate([*plain, matrix[changed]]),
-        np.concatenate([*spelt, unseen[changed]]),
-        evolve(schema, features=features),
-    )
-
-
-def _spelt_out(feature: Feature) -> Feature:
-    unseen = unseen_category(feature)
-    if unseen is None:  # both booleans are known
-        unseen = 2
-    return evolve(feature, categories=(*feature.categories, *feature.pooled, unseen), pooled=())
-
-
-def run_saved(model: Model, path: Path, matrix: Floats) -> Run:
-    loaded = load(path)
+def run_saved(model: Model, loaded: Model, matrix: Floats) -> Run:
     if loaded.schema != model.schema:
         raise FunctreeError("it holds a model with other features or classes")
-    return _judged(model, Rows(matrix, matrix, model.schema), *outputs(loaded, matrix))
+    found = outputs(loaded, matrix)
+    return judged(model, Rows(matrix, matrix, model.schema), found)
 
 
-def run_python(model: Model, path: Path, matrix: Floats) -> Run:
+def run_python(model: Model, path: Path, matrix: Floats, advance: Advance) -> Run:
     rows = with_spellings(model.schema, matrix)
-    values = [list(map(user_value, rows.schema.features, row)) for row in rows.spelt.tolist()]
-    functions = ["predict", "predict_proba"] if model.schema.classes else ["predict"]
+    batches = _batches(rows.columns())
+    functions = _asked(model, "predict", "predict_proba", "predict_scores")
     # Isolated, and without site-packages, so that only the standard library is there.
     command = [sys.executable, "-I", "-S", "-c", PYTHON_DRIVER, str(path), *functions]
-    ran = subprocess.run(command, input=pickle.dumps(values), capture_output=True)
-    if ran.returncode or not ran.stdout:
-        last_line = ran.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise FunctreeError(f"Python could not run it: {last_line or 'it exited early'}")
-    return _judged(model, rows, *json.loads(ran.stdout.splitlines()[-1]))
+    printed = _printed("Python", command, pickle.dumps(batches), len(batches), advance)
+    return judged(model, rows, _gathered(model, printed), "Python")
 
 
-def require_onnxruntime() -> None:
-    if not find_spec("onnxruntime"):
-        raise FunctreeError("verifying ONNX needs onnxruntime: pip install 'functree[verify]'")
+def run_javascript(model: Model, path: Path, matrix: Floats, advance: Advance) -> Run:
+    rows = with_spellings(model.schema, matrix)
+    batches = _batches([list(map(_for_json, column)) for column in rows.columns()])
+    functions = _asked(model, "predict", "predictProba", "predictScores")
+    with TemporaryDirectory() as scratch:
+        # Node takes a .js file for a module only if a package.json says so.
+        shutil.copyfile(path, Path(scratch, "exported.mjs"))
+        (driver := Path(scratch, "driver.mjs")).write_text(NODE_DRIVER)
+        command = [shutil.which("node") or "node", str(driver), *functions]
+        printed = _printed("Node", command, json.dumps(batches).encode(), len(batches), advance)
+        found = _gathered(model, printed)
+    labels = [as_label(model.schema, answer) for answer in found.answers]
+    return judged(model, rows, found._replace(answers=labels), "Node")
 
 
-def run_onnx(model: Model, path: Path, matrix: Floats) -> Run:
+def _for_json(value: Any) -> Any:
+    if type(value) is float:
+        return value if math.isfinite(value) else {"number": json.dumps(value)}
+    if type(value) is int and abs(value) >= 2**53:
+        return {"whole": str(value)}
+    return value.isoformat() if isinstance(value, dt.date) else value
+
+
+def _batches(columns: list[list[Any]]) -> list[list[list[Any]]]:
+    rows = list(map(list, zip(*columns, strict=True)))
+    return [rows[start : start + BATCH] for start in range(0, len(rows), BATCH)]
+
+
+def _has(model: Model) -> tuple[bool, bool, bool]:
+    """Which of the `Outputs` a model has."""
+    return True, bool(model.schema.classes), isinstance(model.combine, Sum)
+
+
+def _asked(model: Model, *names: str) -> list[str]:
+    return [name for name, has in zip(names, _has(model), strict=True) if has]
+
+
+def _gathered(model: Model, batches: Any) -> Outputs:
+    """The outputs, from batches that each have a list for every output that the model has."""
+    parts = [[x for batch in part for x in batch] for part in zip(*batches, strict=True)]
+    if len(parts) != sum(_has(model)):
+        raise FunctreeError("its outputs do not have the shape of the model's")
+    others = iter(parts[1:])
+    return Outputs(parts[0], *(as_numbers(next(others)) if has else None for has in _has(model)[1:]))
+
+
+def _printed(
+    engine: str, command: list[str], given: bytes, count: int, advance: Advance
+) -> Iterator[Any]:
+    """What a driver prints for each of `count` batches."""
+    with TemporaryDirectory() as scratch:
+        Path(scratch, "rows").write_bytes(given)
+        done, log = 0, Path(scratch, "errors")
+        with (
+            Path(scratch, "rows").open("rb") as rows,
+            log.open("wb") as errors,
+            subprocess.Popen(command, stdin=rows, stdout=subprocess.PIPE, stderr=errors) as ran,
+        ):
+            for line in ran.stdout or ():
+                if line.startswith(MARK.encode()):
+                    advance((done := done + 1) / count)
+                    yield json.loads(line[len(MARK) :])
+        if ran.returncode or done != count:
+            lines = log.read_text("utf-8", "replace").strip().splitlines() or ["it exited early"]
+            problem = next((x for x in reversed(lines) if "Error" in x.partition(":")[0]), lines[-1])
+            raise FunctreeError(f"{engine} could not run it: {problem:.300}")
+
+
+def run_onnx(model: Model, path: Path, matrix: Floats, advance: Advance) -> Run:
     import onnxruntime
 
-    rows, inputs = with_spellings(model.schema, matrix), ports(model.schema)
-    batches = (rows.spelt[i : i + ONNX_BATCH] for i in range(0, len(rows.spelt), ONNX_BATCH))
+    rows, inputs, results = with_spellings(model.schema, matrix), ports(model.schema), []
     try:
         session = onnxruntime.InferenceSession(str(path), providers=["CPUExecutionProvider"])
-        results = [session.run(None, matrix_feed(rows.schema, b, inputs)) for b in batches]
+        for start in range(0, len(rows.spelt), BATCH):
+            advance(start / len(rows.spelt))
+            feed = matrix_feed(rows.schema, rows.spelt[start : start + BATCH], inputs)
+            results.append([output.tolist() for output in session.run(None, feed)])
     except Exception as error:  # onnxruntime's errors have no narrower base
         raise FunctreeError(f"onnxruntime could not run it: {error}") from error
-    found, *others = map(np.concatenate, zip(*results, strict=True))
-    return _judged(model, rows, found.tolist(), *others[:1], tolerance=ONNX_TOLERANCE)
+    return judged(model, rows, _gathered(model, results), "onnxruntime", tolerance=ONNX_TOLERANCE)
 
 
 def run_compiled(model: Model, path: Path, matrix: Floats, cc: str | None) -> Run:
     from functree.deploy.c_runner import run_c
 
     ran, classes = run_c(model, path, matrix, cc), dict(enumerate(model.schema.classes))
-    found = [classes.get(answer, answer) for answer in ran.answers.tolist()]
-    return Run(Rows(ran.matrix, ran.matrix, model.schema), found, ran.probabilities, ran.wrong)
-
-
-def outputs(model: Model, matrix: Floats) -> tuple[list[Any], Floats | None]:
-    """The model's own labels or values, and probabilities."""
-    found = answers(model, matrix)
-    if not model.schema.classes:
-        return found.tolist(), None
-    return model.schema.labels[found].tolist(), probabilities(model, matrix)
-
-
-def _judged(
-    model: Model, rows: Rows, found: list[Any], shares: Any = None, *, tolerance: float = 0.0
-) -> Run:
-    expected, expected_shares = outputs(model, rows.matrix)
-    if len(found) != len(expected) or np.shape(shares) != np.shape(expected_shares):  # type: ignore[arg-type]
-        raise FunctreeError("its outputs do not have the shape of the model's")
-    # Unlike ==, repr tells 1 from True and 0.0 from -0.0.
-    wrong = np.array([repr(a) != repr(b) for a, b in zip(found, expected, strict=True)])
-    if expected_shares is not None:
-        shares = np.asarray(shares, np.float64)
-        wrong |= ~(abs(shares - expected_shares) <= tolerance).all(axis=1)
-    return Run(rows, found, shares, wrong)
+    found = Outputs([classes.get(x, x) for x in ran.answers.tolist()], ran.probabilities)
+    rows = Rows(ran.matrix, ran.matrix, model.schema)
+    return Run(rows, outputs(model, ran.matrix), found, ran.wrong, ("C",))

@@ -10,9 +10,9 @@ from typing import Any
 
 from functree.analysis.regions import user_row
 from functree.data.inputs import user_value
-from functree.deploy.runners import with_spellings
+from functree.deploy.comparing import with_spellings
 from functree.deploy.verify import verify
-from functree.deploy.witnesses import witnesses
+from functree.analysis.witnesses import witnesses
 from functree.exporters.export import export, format_of
 from functree.exporters.saving import load, save
 from functree.model import Model

@@ -1,0 +1,110 @@
+"""What each branch of a test asks of a column.
+
+No condition is true of a missing value. Besides NULL that is NaN, which DuckDB and PostgreSQL hold
+to be greater than every number: so `x > 2` is written `-x < -2`.
+"""
+
+from __future__ import annotations
+
+import datetime as dt
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from functree.analysis.spans import labels_of
+from functree.data.dates import MICROSECONDS
+from functree.exporters.sql.literals import double, joined, largest, literal, quoted, refusal
+from functree.prediction.bounds import upper_bounds
+from functree.schema import Feature, Label, Schema
+
+NEVER = "1 = 0"
+
+
+class Conditions:
+    """Writes the conditions on a schema's columns."""
+
+    def __init__(self, schema: Schema) -> None:
+        self.schema, self.spellings = schema, Counter(name.lower() for name in schema.names)
+
+    def __call__(self, index: int, test: list[Any], default: int) -> list[str]:
+        """For a test as `node_table` has it, each child's condition. The default's is empty."""
+        feature = self.schema.features[index]
+        column = self._column(feature.name)
+        if feature.kind == "category":
+            groups = test or [range(feature.code_count), ()]
+            return [_among(feature, column, g) if i != default else "" for i, g in enumerate(groups)]
+        cuts = upper_bounds(np.array(test or [math.inf], float), self.schema.precision).tolist()
+        between = _dates_between if feature.unit else _numbers_between
+        ends = enumerate(zip([None, *cuts], [*cuts, math.inf], strict=True))
+        return [between(feature, column, *pair) if i != default else "" for i, pair in ends]
+
+    def _column(self, name: str) -> str:
+        if not name:
+            raise refusal("it tests a feature whose name is empty")
+        if self.spellings[name.lower()] > 1:
+            raise refusal(f"databases do not tell {name!r} from a name that differs only in case")
+        return quoted(name, '"')
+
+
+def _numbers_between(feature: Feature, column: str, above: float | None, upto: float) -> str:
+    """The cast makes a double of a float, a decimal, a boolean or an unsigned integer."""
+    x = f"CAST({column} AS DOUBLE PRECISION)"
+    if above == math.inf:
+        return NEVER
+    parts = []
+    if above is not None:
+        parts.append(f"-{x} <= {largest()}" if above == -math.inf else f"-{x} < {double(-above)}")
+    if upto < math.inf:
+        parts.append(f"{x} < -{largest()}" if upto == -math.inf else f"{x} <= {double(upto)}")
+    return " AND ".join(parts) or f"({x} <= 0 OR -{x} < 0)"
+
+
+def _dates_between(feature: Feature, column: str, above: float | None, upto: float) -> str:
+    """Databases share no arithmetic on dates, but ISO 8601 text is in the order of time."""
+    x = f"REPLACE(REPLACE(CAST({column} AS VARCHAR), 'T', ' '), 'Z', '')"
+    start = "0" if above is None else _first_past(feature, above)
+    end = _first_past(feature, upto)
+    if start is None or end == "0":
+        return NEVER
+    return f"{x} >= '{start}'" + (f" AND {x} < '{end}'" if end else "")
+
+
+def _first_past(feature: Feature, bound: float) -> str | None:
+    """The shortest text of the first moment above a bound: "0" if all are, and None if none is."""
+    assert feature.unit and feature.epoch
+    try:
+        units = math.floor(bound) + 1
+        # Past 2^53, whole units round to the nearest double before they are compared.
+        if abs(bound) >= 2**53:
+            units = (int(bound) + int(math.nextafter(bound, math.inf))) // 2
+            units += float(units) <= bound
+        since = dt.timedelta(microseconds=units * MICROSECONDS[feature.unit])
+        moment = dt.datetime.fromisoformat(feature.epoch) + since
+    except OverflowError:
+        return "0" if bound < 0 else None
+    text = moment.isoformat(" ", "microseconds").rstrip("0").removesuffix(".")
+    return text.removesuffix(":00").removesuffix(" 00:00")
+
+
+def _among(feature: Feature, column: str, codes: Sequence[int]) -> str:
+    kind = type(next(iter(feature.codes), ""))
+    if kind is bool:  # which may be stored as 0 and 1
+        column = f"CAST({column} AS INTEGER)"
+    if not (feature.pools_unseen and len(feature.categories) in codes):
+        return _is_one_of(column, [x for code in codes for x in labels_of(feature, code)])
+    own = set(codes)
+    others = [x for code, x in enumerate(feature.categories) if code not in own]
+    present = f"{column} <> ''" if kind is str else _numbers_between(feature, column, None, math.inf)
+    return f"{present} AND NOT ({_is_one_of(column, others)})" if others else present
+
+
+def _is_one_of(column: str, values: list[Label]) -> str:
+    tests = [f"{column} < -{largest()}"] * (-math.inf in values)
+    tests += [f"-{column} < -{largest()}"] * (math.inf in values)
+    finite = (int(x) if type(x) is bool else x for x in values if x not in (math.inf, -math.inf))
+    if listed := list(map(literal, finite)):
+        tests.append(f"{column} IN ({', '.join(listed)})" if listed[1:] else f"{column} = {listed[0]}")
+    return f"({joined(' OR ', tests)})" if tests[1:] else tests[0] if tests else NEVER
