@@ -5,11 +5,14 @@ function evaluator(model) {
   const toPrecision = model.precision === "float32" ? Math.fround : same;
   const rounded = model.arithmetic === "float32" ? Math.fround : same;
 
-  // Reading. The trees see a number, a category's code or a date's units, and NaN for a gap.
+  // Reading. The trees see a number, a category's code or a date's units, and NaN for a gap. A
+  // feature with no way to `read` it is one that no tree tests.
 
   const NUMBER = /^\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*$/i;
   const NOT_FINITE = /^\s*([-+]?)(?:(inf|infinity)|nan)\s*$/i;
-  const MOMENT = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(?:(:\d\d)(?:\.(\d+))?)?(Z|[-+]\d\d:\d\d)?)?$/;
+  const CLOCK = /^(-?)(?:(\d+):)?(\d+):([0-5]\d)(?:[.,](\d+))? ?([ap]m)?$/;
+  const MOMENT =
+    /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(?:(:\d\d)(?:\.(\d+))?)?(Z|[-+]\d\d:\d\d)?)?$/;
 
   function number(value) {
     if (["number", "bigint", "boolean"].includes(typeof value)) return Number(value);
@@ -19,20 +22,40 @@ function evaluator(model) {
     return found && (infinite ? Number(`${sign}Infinity`) : NaN);
   }
 
-  function microseconds(value) {
+  function measure(value, { suffix }) {
+    const hasUnit = typeof value === "string" && value.endsWith(suffix);
+    return number(hasUnit ? value.slice(0, -suffix.length) : value);
+  }
+
+  // Seconds, which as text are a clock's reading. Only in the form mm:ss is 08:30 minutes.
+  function clock(value, { form }) {
+    if (typeof value !== "string") return number(value);
+    let [found, sign, hours, minutes, seconds, fraction, half] =
+      CLOCK.exec(value.toLowerCase()) ?? [];
+    if (!found || (hours && minutes > 59)) return undefined;
+    if (!hours && !fraction && (half || form !== "mm:ss")) {
+      [hours, minutes, seconds] = [minutes, seconds, 0];
+    }
+    const hour = half ? (hours % 12 || 0) + (half === "pm" ? 12 : 0) : Number(hours ?? 0);
+    return Number(`${sign}${hour * 3600 + minutes * 60 + Number(seconds)}.${fraction ?? ""}`);
+  }
+
+  // Text has a zone just if `zoned` says so. Without one it is in UTC, and so is any Date.
+  function microseconds(value, zoned) {
     if (value instanceof Date) return BigInt(+value) * 1000n;
-    const [, day, time = "00:00", seconds = ":00", fraction = "", zone = "Z"] =
-      MOMENT.exec(value) ?? [];
-    const moment = Date.parse(`${day}T${time}${seconds}${zone}`);
+    const [, day, time = "00:00", seconds = ":00", fraction = "", zone] =
+      MOMENT.exec(value.length === 7 ? `${value}-01` : value) ?? [];
+    if (zoned === !zone) return undefined;
+    const moment = Date.parse(`${day}T${time}${seconds}${zone ?? "Z"}`);
     // Date turns 30 February into a day in March.
     if (Number.isNaN(moment) || !new Date(day).toJSON().startsWith(day)) return undefined;
     return BigInt(moment) * 1000n + BigInt(fraction.padEnd(6, "0").slice(0, 6));
   }
 
-  function date(value, { epoch, unit }) {
+  function date(value, { epoch, unit, zoned }) {
     if (typeof value !== "string" && !(value instanceof Date)) return number(value);
     if (Number.isNaN(value.valueOf())) return NaN;
-    const moment = microseconds(value);
+    const moment = microseconds(value, zoned);
     if (moment === undefined) return undefined;
     const ticks = moment - epoch;
     return Number(ticks / unit - (ticks % unit < 0n ? 1n : 0n));
@@ -45,8 +68,11 @@ function evaluator(model) {
   }
 
   function reader(feature) {
-    if (feature.kind === "number") return number;
-    if (feature.kind === "date") return (value) => date(value, feature);
+    if (!feature.read) return () => NaN;
+    if (feature.read !== "category") {
+      const convert = { number, measure, clock, date }[feature.read];
+      return (value) => convert(value, feature);
+    }
     const codes = new Map(feature.categories.map((value, code) => [key(value), code]));
     for (const value of feature.pooled) codes.set(key(value), feature.categories.length);
     return (value) => codes.get(key(value)) ?? feature.unseen;
@@ -70,7 +96,8 @@ function evaluator(model) {
       throw new TypeError(`a row must hold ${features.length} values, not ${row.length}`);
     }
     const isMap = row instanceof Map;
-    return features.map(({ name }) => {
+    return features.map(({ name, read }) => {
+      if (!read) return null;
       if (isMap ? row.has(name) : Object.hasOwn(row, name)) return isMap ? row.get(name) : row[name];
       throw new TypeError(`the row has no column ${JSON.stringify(name)}`);
     });

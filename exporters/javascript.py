@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from importlib.resources import files
 from itertools import chain
 from typing import Any
@@ -11,9 +11,11 @@ from typing import Any
 import attrs
 import numpy as np
 
-from functree.data.dates import MICROSECONDS
+from functree.data.dates import date_scale
+from functree.data.matching import needed_features
 from functree.exporters.fingerprint import stamp
 from functree.exporters.node_table import leaf_payments, node_table
+from functree.exporters.python_reading import sort_of
 from functree.model import Model
 from functree.prediction.choices import ByLeaf
 from functree.prediction.lowering import lowered
@@ -84,7 +86,7 @@ def evaluator_script(model: Model, name: str) -> str:
         trees.append(_literal(list(node_table(nodes, answers, lambda _, code: code))))
     finish = ("base", "arithmetic", "divisor", "gain", "link")
     fields = {
-        "features": _lines(map(_feature, schema.features)),
+        "features": _lines(map(_feature, schema.features, needed_features(model))),
         "classes": _labels(schema.classes),
         "precision": _literal(schema.precision),
         **{field: _literal(getattr(meaning, field)) for field in finish},
@@ -116,16 +118,21 @@ def _lines(items: Iterable[str]) -> str:
     return "[\n" + "".join(f"    {item},\n" for item in items) + "  ]"
 
 
-def _feature(feature: Feature) -> str:
-    own: Mapping[str, str] = {}
-    if feature.kind == "category":
-        own = {
-            "categories": _labels(feature.categories),
-            "pooled": _labels(feature.pooled),
-            "unseen": _literal(feature.unseen_code),
-        }
-    elif feature.unit:
-        epoch = np.datetime64(feature.epoch, "us").astype(np.int64)
-        own = {"epoch": f"{epoch}n", "unit": f"{MICROSECONDS[feature.unit]}n"}
-    fields = {"name": _literal(feature.name), "kind": _literal(feature.kind), **own}
+def _feature(feature: Feature, needed: bool) -> str:
+    fields = {"name": _literal(feature.name)}
+    if needed:
+        fields["read"] = _literal(sort := sort_of(feature))
+        match sort:
+            case "category":
+                fields["categories"] = _labels(feature.categories)
+                fields["pooled"] = _labels(feature.pooled)
+                fields["unseen"] = _literal(feature.unseen_code)
+            case "date":
+                epoch, size = date_scale(feature)
+                fields["epoch"] = f"{np.datetime64(epoch, 'us').astype(np.int64)}n"
+                fields |= {"unit": f"{size}n", "zoned": _literal(feature.zoned)}
+            case "clock":
+                fields["form"] = _literal(feature.form)
+            case "measure":
+                fields["suffix"] = _literal(feature.suffix.strip())
     return "{ " + ", ".join(f"{field}: {text}" for field, text in fields.items()) + " }"

@@ -80,7 +80,9 @@ def _answering(meaning: Lowered, by_class: bool) -> list[str]:
         added = _step(meaning, "totals[label]", "+", "amount")
         adding = text.ADD_BY_CLASS.format(base=base, added=added)
     else:
-        adding = text.ADD_NUMBERS.format(base=base[0], added=_step(meaning, "total", "+", "tree(x)"))
+        adding = text.ADD_NUMBERS.format(
+            base=base[0], added=_step(meaning, "total", "+", "tree(x)")
+        )
     answer = _linked(meaning, by_class)
     if choice:
         both = f"second = {answer}\n    return [1 - second, second]"
@@ -110,7 +112,11 @@ def _linked(meaning: Lowered, by_class: bool) -> str:
         return scores
     if link == "softmax":
         return f"softmax([score{gained} for score in {scores}])" if gained else f"softmax({scores})"
-    return f"[{link}(score{gained}) for score in {scores}]" if by_class else f"{link}({scores}{gained})"
+    return (
+        f"[{link}(score{gained}) for score in {scores}]"
+        if by_class
+        else f"{link}({scores}{gained})"
+    )
 
 
 def _choosing(meaning: Lowered, choice: Above | Largest, by_class: bool) -> str:
@@ -120,7 +126,9 @@ def _choosing(meaning: Lowered, choice: Above | Largest, by_class: bool) -> str:
         return f"return CLASSES[{choice.label} if {test} else {1 - choice.label}]"
     lines = []
     if choice.divisor != 1:
-        lines.append(f"totals = [{_step(meaning, 'total', '/', choice.divisor)} for total in totals]")
+        lines.append(
+            f"totals = [{_step(meaning, 'total', '/', choice.divisor)} for total in totals]"
+        )
     for operator, numbers in (("*", choice.factors), ("+", choice.offsets)):
         if numbers:
             weighed = _step(meaning, "total", operator, "cost")

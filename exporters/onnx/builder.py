@@ -85,14 +85,12 @@ class Graph:
             by = by / 2 if operator == "Mul" else by * 2
         return self.apply(operator, value, self.constant(by, dtype))
 
-    def regressor(
-        self, matrix: str, trees: dict[str, Any], leaves: Weights, targets: int, **attributes: Any
-    ) -> Any:
-        given = trees | leaves.attributes("target") | attributes
+    def regressor(self, matrix: str, trees: dict[str, Any], leaves: Weights, targets: int) -> Any:
+        given = trees | leaves.attributes("target")
         return self.apply("TreeEnsembleRegressor", matrix, n_targets=targets, **given)
 
     def output(self, value: str, name: str, dtype: Any, *shape: int) -> None:
-        """Make a value an output with a first axis of rows. No operator may be added after this."""
+        """Make a value an output with a first axis of rows."""
         if value in self.renamed:
             value = self.apply("Identity", self.renamed[value])
         name = self.renamed[value] = unused_name(name, self.columns)

@@ -43,7 +43,7 @@ def _dtype(feature: Feature, precision: str) -> str:
 
 def onnx_inputs(model: Model, X: Any) -> dict[str, NDArray[Any]]:
     """Any table as the feed for the model's ONNX export: `session.run(None, feed)`."""
-    return matrix_feed(model.schema, input_matrix(model.schema, X), ports(model.schema))
+    return matrix_feed(model.schema, input_matrix(model, X), ports(model.schema))
 
 
 def matrix_feed(schema: Schema, matrix: NDArray[Any], inputs: list[Port]) -> dict[str, Any]:

@@ -19,6 +19,8 @@ def chosen(graph: Graph, totals: str, choice: Above | Largest, meaning: Lowered)
             totals = graph.apply("Gather", totals, graph.constant(choice.output), axis=1)
         above = graph.apply("Greater", totals, graph.constant(choice.cut, dtype))
         return graph.cast(above if choice.label else graph.apply("Not", above), np.int64)
+    if meaning.classes == 1:
+        totals = graph.reshape(totals, 1)
     merits = graph.scale("Div", totals, choice.divisor, dtype)
     for operator, numbers in (("Mul", choice.factors), ("Add", choice.offsets)):
         if numbers:

@@ -51,12 +51,12 @@ def graph_around(tree_branches: dict[str, Any], model: Model) -> onnx.ModelProto
     schema, meaning = model.schema, lowered(model)
     graph = Graph(inputs := ports(schema))
     trees = Trees(graph, _matrix(graph, schema, inputs), tree_branches, meaning)
-    choice, scores = meaning.choice, None
+    choice, has_scores = meaning.choice, isinstance(model.combine, Sum)
     if isinstance(choice, ByLeaf) and model.decision is None:
         label, answer = _classifier(trees, schema, _decisive(leaf_weights(meaning), choice))
     elif isinstance(choice, ByLeaf):
         label, answer = _looked_up(trees, schema, choice)
-    elif _is_a_plain_vote(meaning):
+    elif not has_scores and _is_a_plain_vote(meaning):
         label, votes = _classifier(trees, schema, leaf_weights(meaning))
         answer = graph.scale("Div", votes, meaning.divisor, np.float32)
     else:
@@ -70,7 +70,7 @@ def graph_around(tree_branches: dict[str, Any], model: Model) -> onnx.ModelProto
         graph.output(answer, "probabilities", np.float32, meaning.classes)
     else:
         graph.output(answer, "value", np.float64)
-    if scores and isinstance(model.combine, Sum):
+    if has_scores:
         graph.output(scores, "scores", np.float64, *[model.width] * (model.width > 0))
     return graph.model
 
@@ -118,8 +118,7 @@ def _codes(graph: Graph, feature: Feature, port: Port, precision: str) -> Any:
 def _is_a_plain_vote(meaning: Lowered) -> bool:
     """Whether the classifier operator, which takes the first largest total, has the meaning."""
     choice = meaning.choice
-    plain = isinstance(choice, Largest) and not choice.factors and meaning.link == "identity"
-    return plain and adds_in_any_order(meaning)
+    return isinstance(choice, Largest) and not choice.factors and adds_in_any_order(meaning)
 
 
 def _classifier(trees: Trees, schema: Schema, leaves: Weights) -> tuple[str, str]:

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import onnx
-from onnx import numpy_helper
 
 from functree import limits
 from functree.arrays import flat, packing
@@ -22,8 +21,8 @@ from functree.errors import FunctreeError, located
 from functree.exporters.document_reading import read_meaning
 from functree.exporters.onnx.builder import Weights
 from functree.exporters.onnx.graph import MEANING, graph_around
-from functree.exporters.onnx.routes import TESTS, attributes_of, plainest, read_trees
-from functree.exporters.onnx.totals import TABLE
+from functree.exporters.onnx.routes import TESTS, attributes_of, numbers_in, plainest, read_trees
+from functree.exporters.onnx.totals import TABLE, has_base
 from functree.model import Model
 from functree.prediction.choices import ByLeaf
 from functree.prediction.lowering import Lowered, lowered
@@ -39,14 +38,18 @@ def own_model(proto: onnx.ModelProto) -> Model | None:
     if text is None:
         return None
     with located("this graph is not as functree wrote it"):
+        trees = len(set(attributes_of(proto).get("nodes_treeids", onnx.AttributeProto()).ints))
         try:
-            schema, combine, decision = read_meaning(json.loads(text))
+            schema, combine, decision = read_meaning(json.loads(text), trees)
         except (json.JSONDecodeError, RecursionError):
             raise FunctreeError("its description is not JSON") from None
         width = vector_width(len(schema.classes), combine)
+        base = combine.base if isinstance(combine, Sum) else (-0.0,) * max(width, 1)
         forest, weights = read_trees(proto, schema)
-        amounts = _leaf_amounts(proto, forest, weights, max(width, 1))
-        forest = [_with_answers(nodes, amounts, i, combine, width) for i, nodes in enumerate(forest)]
+        amounts = _leaf_amounts(proto, forest, weights, base)
+        forest = [
+            _with_answers(nodes, amounts, i, combine, width) for i, nodes in enumerate(forest)
+        ]
         check_forest(schema, forest, combine)
         model = Model(schema, [packing.assemble(n, width) for n in forest], combine, decision)
         prove(model, proto)
@@ -59,7 +62,7 @@ def prove(model: Model, proto: onnx.ModelProto) -> None:
     if problem := tests_differ(model, forest):
         raise FunctreeError(problem)
     meaning = lowered(model)
-    _require_same_leaves(meaning, _leaf_amounts(proto, forest, weights, len(meaning.base)))
+    _require_same_leaves(meaning, _leaf_amounts(proto, forest, weights, meaning.base))
     _require_same_operators(model, proto)
 
 
@@ -80,21 +83,23 @@ def tests_differ(model: Model, forest: list[flat.Nodes]) -> str | None:
 
 
 def _leaf_amounts(
-    proto: onnx.ModelProto, forest: list[flat.Nodes], weights: Weights, outputs: int
+    proto: onnx.ModelProto, forest: list[flat.Nodes], weights: Weights, base: tuple[float, ...]
 ) -> Weights:
     """What each leaf adds to each output, in order, once pointers are followed and limbs joined."""
-    trees, nodes, targets, amounts = weights
+    (trees, nodes, targets, amounts), outputs = weights, len(base)
     tables = [own for own in proto.graph.initializer if own.name.rstrip("_") == TABLE]
     columns = targets % outputs
     if tables:
-        if tables[0].data_location:
-            raise FunctreeError("its table of amounts is in another file")
-        table = numpy_helper.to_array(tables[0]).astype(np.float64)
+        table = numbers_in(tables[0])
         inside = (amounts >= 0) & (amounts < len(np.atleast_1d(table)))
         if table.shape[1:] not in ((), (outputs,)) or not (table.ndim and inside.all()):
             raise FunctreeError("a leaf points outside the table of amounts")
-        limits.require_at_most(len(amounts) * table[0].size, limits.TABLE_CELLS, "amounts")
-        amounts = table[amounts.astype(np.intp)]
+        limits.require_at_most(
+            len(amounts) * outputs ** (table.ndim - 1), limits.TABLE_CELLS, "amounts"
+        )
+        own = targets >= has_base(base) * (outputs if table.ndim == 1 else 1)
+        trees, nodes, columns = trees[own], nodes[own], columns[own]
+        amounts = table[amounts[own].astype(np.intp)]
         if table.ndim == 2:
             entry, columns = amounts.nonzero()
             trees, nodes, amounts = trees[entry], nodes[entry], amounts[entry, columns]
@@ -124,7 +129,9 @@ def _require_same_leaves(meaning: Lowered, found: Weights) -> None:
 
 
 def _require_same_operators(model: Model, proto: onnx.ModelProto) -> None:
-    branches = dict.fromkeys((name for name in attributes_of(proto) if name.startswith("nodes_")), 0)
+    branches = dict.fromkeys(
+        (name for name in attributes_of(proto) if name.startswith("nodes_")), 0
+    )
     due = graph_around(branches, model)
     if len(proto.graph.node) != len(due.graph.node):
         counts = len(proto.graph.node), len(due.graph.node)
@@ -135,7 +142,9 @@ def _require_same_operators(model: Model, proto: onnx.ModelProto) -> None:
             raise FunctreeError(f"operator {index}, {found.op_type}, is not the model's")
     for part in ("input", "output", "initializer", "sparse_initializer"):
         if list(getattr(proto.graph, part)) != list(getattr(due.graph, part)):
-            raise FunctreeError(f"its {part.replace('initializer', 'constant')}s are not the model's")
+            raise FunctreeError(
+                f"its {part.replace('initializer', 'constant')}s are not the model's"
+            )
     if list(proto.opset_import) != list(due.opset_import) or proto.functions:
         raise FunctreeError("its operators are of other versions than the model's")
 

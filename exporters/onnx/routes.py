@@ -44,6 +44,15 @@ def attributes_of(proto: onnx.ModelProto) -> dict[str, onnx.AttributeProto]:
     return named
 
 
+def numbers_in(tensor: onnx.TensorProto) -> flat.Floats:
+    floating = tensor.data_type in (tensor.FLOAT, tensor.DOUBLE)
+    _expect(floating and not tensor.data_location, "a constant does not hold its own numbers")
+    try:
+        return numpy_helper.to_array(tensor).astype(np.float64)
+    except ValueError:
+        raise FunctreeError("a constant does not have the size that it claims") from None
+
+
 def read_trees(proto: onnx.ModelProto, schema: Schema) -> tuple[list[flat.Nodes], Weights]:
     """Each tree's tests, with no statistics, and the weights of the leaves."""
     named = attributes_of(proto)
@@ -58,9 +67,7 @@ def read_trees(proto: onnx.ModelProto, schema: Schema) -> tuple[list[flat.Nodes]
     if schema.precision == "float32":
         values = column("nodes_values", "floats")
     else:
-        tensor = named.get("nodes_values_as_tensor", onnx.AttributeProto()).t
-        _expect(tensor.data_type == tensor.DOUBLE and tensor.raw_data, "it has no float64 cuts")
-        values = numpy_helper.to_array(tensor).ravel()
+        values = numbers_in(named.get("nodes_values_as_tensor", onnx.AttributeProto()).t).ravel()
     columns = features, values, true, false, nan_is_true
     _expect(sum(name.startswith("nodes_") for name in named) == 8, "its nodes have other lists")
     _expect(len({len(c) for c in (trees, ids, modes, *columns)}) == 1, "its lists differ in length")
@@ -96,7 +103,7 @@ def read_trees(proto: onnx.ModelProto, schema: Schema) -> tuple[list[flat.Nodes]
 
 
 def _tests(tree: Branches, size: int, codes: NDArray[np.int64]) -> flat.Nodes:
-    if _is_jump(tree, 0) and (root := tree.true[0]) >= size:
+    if _is_always_true(tree, 0) and (root := tree.true[0]) >= size:
         for each in tree:
             each[0] = each[root]
     feature, value, true, false, nan_is_true = (each[:size] for each in tree)
@@ -145,7 +152,7 @@ def _tests(tree: Branches, size: int, codes: NDArray[np.int64]) -> flat.Nodes:
     return plainest(nodes)
 
 
-def _is_jump(tree: Branches, node: int) -> Any:
+def _is_always_true(tree: Branches, node: int) -> Any:
     return tree.true[node] and tree.value[node] == math.inf and tree.nan_is_true[node]
 
 
@@ -161,7 +168,9 @@ def _search(
             return node
         _expect(room and node not in seen and tree.true[node], f"node {top} leads to no child")
         seen.add(node)
-        if node != top and _is_jump(tree, node):
+        # A last cut may be always true as well, but a child lies beyond that.
+        idle = tree.false[node] >= size and not tree.true[tree.false[node]]
+        if node != top and idle and _is_always_true(tree, node):
             return follow(int(tree.true[node]), room - 1)
         _expect(tree.feature[node] == tree.feature[top], f"node {top} tests two features")
         lower = follow(int(tree.true[node]), room - 1)

@@ -19,8 +19,9 @@ from functree.prediction.lowering import Lowered
 FLOAT32_BITS = 24
 # The name of the constant into which an ensemble's weights point, where they are not amounts.
 TABLE = "amounts"
-# How many amounts of one row may wait in memory to be added, where every leaf has a line of them.
-CELLS_AT_ONCE = 512
+# Where every leaf has a line of amounts: how many of one row wait in memory to be added, and from
+# how few trees.
+CELLS_AT_ONCE, FEWEST = 512, 8
 
 
 class Trees(NamedTuple):
@@ -99,18 +100,20 @@ def _in_any_order(trees: Trees, leaves: Weights, limbs: int) -> str:
     return total if outputs > 1 else graph.reshape(total)
 
 
-def _has_base(meaning: Lowered) -> bool:
+def has_base(base: tuple[float, ...]) -> bool:
     """Whether adding the base can change a total. 0.0 changes -0.0, which only one output pays."""
-    return any(meaning.base) or (len(meaning.base) == 1 and not np.signbit(meaning.base[0]))
+    return any(base) or (len(base) == 1 and not np.signbit(base[0]))
 
 
 def _numbers_in_order(trees: Trees, leaves: Weights, speaks_for: NDArray[np.int64]) -> str:
     """Where each tree adds to one output, the ensemble has a target for each round and output."""
     graph, _, _, meaning = trees
-    outputs, first = len(meaning.base), int(_has_base(meaning))
+    outputs, first = len(meaning.base), int(has_base(meaning.base))
     order = np.argsort(speaks_for, kind="stable")
     rounds = np.empty_like(order)
-    rounds[order] = first + np.arange(len(order)) - speaks_for[order].searchsorted(speaks_for[order])
+    rounds[order] = (
+        first + np.arange(len(order)) - speaks_for[order].searchsorted(speaks_for[order])
+    )
     count, targets = int(rounds.max()) + 1, (rounds * outputs + speaks_for)[leaves.treeids]
     table, entries = _tabulated(np.append(meaning.base, leaves.weights)[:, None])
     pointers = leaves._replace(ids=targets, weights=entries[outputs:])
@@ -126,11 +129,14 @@ def _numbers_in_order(trees: Trees, leaves: Weights, speaks_for: NDArray[np.int6
 def _lines_in_order(trees: Trees, leaves: Weights) -> str:
     """Where leaves add to several outputs, the ensemble has a target for each tree."""
     graph, _, _, meaning = trees
-    outputs, first = len(meaning.base), int(_has_base(meaning))
+    outputs, first = len(meaning.base), int(has_base(meaning.base))
     table, entries, pointers = leaf_lines(leaves, meaning)
     count = first + len(meaning.roots) - 1
     found = _pointers(trees, pointers._replace(ids=pointers.ids + first), count, entries[:first])
-    constant, step = graph.constant(table, meaning.dtype, TABLE), max(CELLS_AT_ONCE // outputs, 8)
+    constant, step = (
+        graph.constant(table, meaning.dtype, TABLE),
+        max(CELLS_AT_ONCE // outputs, FEWEST),
+    )
     total = ""
     for start in range(0, count, step):
         block = graph.columns_of(found, start, start + step) if count > step else found
@@ -142,7 +148,7 @@ def _lines_in_order(trees: Trees, leaves: Weights) -> str:
 
 
 def leaf_lines(leaves: Weights, meaning: Lowered) -> tuple[Floats, Floats, Weights]:
-    """A table of lines of amounts, the base's place in it, and weights that point to the leaves'."""
+    """A table of lines of amounts, the base's place in it, and weights that point into it."""
     outputs = len(meaning.base)
     places = meaning.roots[leaves.treeids] + leaves.nodeids
     _, firsts, leaf = np.unique(places, return_index=True, return_inverse=True)
@@ -167,9 +173,14 @@ def _tabulated(lines: Floats) -> tuple[Floats, Floats]:
 
 
 def _pointers(trees: Trees, leaves: Weights, targets: int, base: Floats) -> Any:
-    """The ensemble's targets as indices. The first ones hold `base`, and no tree adds to them."""
-    fixed = {"base_values": np.pad(base, (0, targets - len(base)))} if len(base) else {}
-    found = trees.graph.regressor(trees.matrix, trees.branches, leaves, targets, **fixed)
+    """The ensemble's targets as indices. The first ones, which belong to no tree, hold `base`."""
+    # onnxruntime drops a `base_values` that no leaf adds to, so the first tree's leaves carry it.
+    carriers = np.unique(leaves.nodeids[leaves.treeids == 0])
+    nodes, ids = np.repeat(carriers, len(base)), np.tile(np.arange(len(base)), len(carriers))
+    leaves = Weights(*map(np.append, (0 * ids, nodes, ids, base[ids]), leaves))
+    order = np.lexsort((leaves.nodeids, leaves.treeids))
+    leaves = Weights(*(column[order] for column in leaves))
+    found = trees.graph.regressor(trees.matrix, trees.branches, leaves, targets)
     return trees.graph.cast(found, np.int32)
 
 

@@ -37,7 +37,9 @@ def _split(conditions: list[str], children: list[Case], default: int) -> Case:
     arms, otherwise, depth = children[last]
     for index, child in reversed(list(enumerate(children))):
         # A leaf that answers as the last one does needs no arm.
-        if index == last or (not child.depth and not children[last].depth and child.otherwise == otherwise):
+        if index == last or (
+            not child.depth and not children[last].depth and child.otherwise == otherwise
+        ):
             continue
         condition = conditions[index]
         if index == default:

@@ -9,13 +9,13 @@ from __future__ import annotations
 import datetime as dt
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from functree.analysis.spans import labels_of
-from functree.data.dates import MICROSECONDS
+from functree.data.dates import date_scale
 from functree.exporters.sql.literals import double, joined, largest, literal, quoted, refusal
 from functree.prediction.bounds import upper_bounds
 from functree.schema import Feature, Label, Schema
@@ -35,7 +35,9 @@ class Conditions:
         column = self._column(feature.name)
         if feature.kind == "category":
             groups = test or [range(feature.code_count), ()]
-            return [_among(feature, column, g) if i != default else "" for i, g in enumerate(groups)]
+            return [
+                _among(feature, column, g) if i != default else "" for i, g in enumerate(groups)
+            ]
         cuts = upper_bounds(np.array(test or [math.inf], float), self.schema.precision).tolist()
         between = _dates_between if feature.unit else _numbers_between
         ends = enumerate(zip([None, *cuts], [*cuts, math.inf], strict=True))
@@ -64,27 +66,40 @@ def _numbers_between(feature: Feature, column: str, above: float | None, upto: f
 
 def _dates_between(feature: Feature, column: str, above: float | None, upto: float) -> str:
     """Databases share no arithmetic on dates, but ISO 8601 text is in the order of time."""
-    x = f"REPLACE(REPLACE(CAST({column} AS VARCHAR), 'T', ' '), 'Z', '')"
-    start = "0" if above is None else _first_past(feature, above)
+    start = dt.datetime.min if above is None else _first_past(feature, above)
     end = _first_past(feature, upto)
-    if start is None or end == "0":
+    if start is None or end == dt.datetime.min:
         return NEVER
-    return f"{x} >= '{start}'" + (f" AND {x} < '{end}'" if end else "")
+
+    def between(x: str, spell: Callable[[dt.datetime], str]) -> str:
+        return f"{x} >= '{spell(start)}'" + (f" AND {x} < '{spell(end)}'" if end else "")
+
+    text = f"CAST({column} AS VARCHAR)"
+    by_text = between(f"REPLACE(REPLACE({text}, 'T', ' '), 'Z', '')", _shortest)
+    if not feature.zoned:
+        return by_text
+    # The text of a database's own zoned time depends on the session, so that is compared as it is.
+    by_time = between(column, lambda moment: f"{moment.isoformat(' ')}+00:00")
+    in_utc = f"{text} LIKE '%Z' OR {text} LIKE '%+00:00'"
+    return f"CASE WHEN {in_utc} THEN {by_text} ELSE {by_time} END"
 
 
-def _first_past(feature: Feature, bound: float) -> str | None:
-    """The shortest text of the first moment above a bound: "0" if all are, and None if none is."""
-    assert feature.unit and feature.epoch
+def _first_past(feature: Feature, bound: float) -> dt.datetime | None:
+    """The first moment whose number is above a bound, if there is one."""
+    epoch, size = date_scale(feature)
     try:
         units = math.floor(bound) + 1
         # Past 2^53, whole units round to the nearest double before they are compared.
         if abs(bound) >= 2**53:
             units = (int(bound) + int(math.nextafter(bound, math.inf))) // 2
             units += float(units) <= bound
-        since = dt.timedelta(microseconds=units * MICROSECONDS[feature.unit])
-        moment = dt.datetime.fromisoformat(feature.epoch) + since
+        return dt.datetime.fromisoformat(epoch) + dt.timedelta(microseconds=units * size)
     except OverflowError:
-        return "0" if bound < 0 else None
+        return dt.datetime.min if bound < 0 else None
+
+
+def _shortest(moment: dt.datetime) -> str:
+    """Without its last zeros, a moment's text is not above any other spelling of it."""
     text = moment.isoformat(" ", "microseconds").rstrip("0").removesuffix(".")
     return text.removesuffix(":00").removesuffix(" 00:00")
 
@@ -97,7 +112,9 @@ def _among(feature: Feature, column: str, codes: Sequence[int]) -> str:
         return _is_one_of(column, [x for code in codes for x in labels_of(feature, code)])
     own = set(codes)
     others = [x for code, x in enumerate(feature.categories) if code not in own]
-    present = f"{column} <> ''" if kind is str else _numbers_between(feature, column, None, math.inf)
+    present = (
+        f"{column} <> ''" if kind is str else _numbers_between(feature, column, None, math.inf)
+    )
     return f"{present} AND NOT ({_is_one_of(column, others)})" if others else present
 
 
@@ -106,5 +123,7 @@ def _is_one_of(column: str, values: list[Label]) -> str:
     tests += [f"-{column} < -{largest()}"] * (math.inf in values)
     finite = (int(x) if type(x) is bool else x for x in values if x not in (math.inf, -math.inf))
     if listed := list(map(literal, finite)):
-        tests.append(f"{column} IN ({', '.join(listed)})" if listed[1:] else f"{column} = {listed[0]}")
+        tests.append(
+            f"{column} IN ({', '.join(listed)})" if listed[1:] else f"{column} = {listed[0]}"
+        )
     return f"({joined(' OR ', tests)})" if tests[1:] else tests[0] if tests else NEVER

@@ -92,7 +92,9 @@ def _total(model: Model, tables: list[list[list[Any]]], output: int) -> str:
         amounts, own = np.zeros(len(table)), paid.outputs == output
         amounts[flat.owners(paid.counts)[own]] = paid.amounts[own]
         if amounts.any():
-            leaves = [str(int(x)) if whole else double(x) for x in amounts[nodes.arity == 0].tolist()]
+            leaves = [
+                str(int(x)) if whole else double(x) for x in amounts[nodes.arity == 0].tolist()
+            ]
             terms.append(f"CAST({tree_case(table, leaves)} AS DOUBLE PRECISION)")
     if not whole and len(terms) > MOST_TERMS:
         raise refusal(
@@ -117,7 +119,11 @@ def _given(values: Sequence[str], body: Callable[[Sequence[str]], str]) -> str:
     """An expression in some values, each of which it uses more than once."""
     if len(values) <= MOST_REPEATED:
         return body(values)
-    names = [f"total_{index}" for index in range(len(values))]
+    # DuckDB would take a column of the same name for the total.
+    stem, used = "total_", "".join(values).lower()
+    while f'"{stem}' in used:
+        stem += "_"
+    names = [f"{stem}{index}" for index in range(len(values))]
     named = ",\n".join(f"{value} AS {name}" for value, name in zip(values, names, strict=True))
     return f"(SELECT {body([f'totals.{name}' for name in names])}\nFROM (SELECT\n{named}\n) totals)"
 
@@ -136,7 +142,9 @@ def _chosen(
     if len(labels) == 1:
         return labels[0]
     if len(labels) > MOST_CLASSES:
-        raise refusal(f"it compares {len(labels):,} classes' totals, and the most is {MOST_CLASSES}")
+        raise refusal(
+            f"it compares {len(labels):,} classes' totals, and the most is {MOST_CLASSES}"
+        )
     merits = [_under("/", total(index), choice.divisor) for index in range(len(labels))]
     for operator, numbers in (("*", choice.factors), ("+", choice.offsets)):
         if numbers:
@@ -162,11 +170,12 @@ def _linked(meaning: Lowered, wanted: int, score: Callable[[int], str]) -> str:
     x = score(wanted if len(meaning.base) > 1 else 0)
     # There is no LOG1P, so what adding 1 rounds away is put back.
     small, positive = f"EXP(-ABS({x}))", f"CASE WHEN {x} > 0 THEN {x} ELSE 0e0 END"
+    lost = f"({small} - (1 + {small} - 1)) / (1 + {small})"
     text = {
         "identity": x,
         "logistic": f"1 / (1 + EXP(-({x})))",
         "exp": f"EXP({x})",
-        "softplus": f"{positive} + (LN(1 + {small}) + ({small} - (1 + {small} - 1)) / (1 + {small}))",
+        "softplus": f"{positive} + (LN(1 + {small}) + {lost})",
         "square": f"{x} * ABS({x})",
         "step": f"CASE WHEN {x} > 0 THEN 1e0 ELSE 0e0 END",
         "isolation": f"1 - POWER(2e0, -({positive}))",

@@ -7,11 +7,11 @@ from argparse import Namespace
 import attrs
 
 import functree as ft
+from functree.analysis.witnesses import witnesses
 from functree.cli.console import Report, progress
 from functree.cli.paths import check_outputs
 from functree.cli.tables import read
 from functree.deploy.c_self_test import self_test
-from functree.analysis.witnesses import witnesses
 from functree.errors import FunctreeError
 from functree.exporters.export import format_of
 from functree.exporters.files import write_files

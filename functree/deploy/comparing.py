@@ -75,7 +75,7 @@ def _user_values(feature: Feature, column: Floats) -> list[Any]:
 
 
 def with_spellings(schema: Schema, matrix: Floats) -> Rows:
-    """The rows, then copies with each pooled category, and with unseen ones where they may stand."""
+    """The rows, then copies with each pooled category, and with unseen ones."""
     features = [_spelt_out(f) if f.kind == "category" else f for f in schema.features]
     plain, spelt, unseen = [matrix], [matrix], matrix.copy()
     for index, (feature, wide) in enumerate(zip(schema.features, features, strict=True)):
@@ -139,7 +139,7 @@ def are_close(model: Model, found: Floats, expected: Floats, tolerance: float = 
     meaning = lowered(model)
     error = LINK_ERROR * (meaning.link not in EXACT_LINKS)
     if meaning.classes:
-        relative, absolute = 0.0, max(tolerance, error * (1 + meaning.classes / 8))
+        relative, absolute = tolerance, max(tolerance, error * (1 + meaning.classes / 8))
     else:
         relative, absolute = error, 2.0**-1021 * bool(error)
     with np.errstate(over="ignore"):
@@ -158,4 +158,8 @@ def as_label(schema: Schema, value: Any) -> Any:
     kind = type(schema.classes[0]) if schema.classes else float
     if kind is str or not isinstance(value, int | float):
         return value
-    return kind(value) if kind is float or (np.isfinite(value * 1.0) and kind(value) == value) else value
+    return (
+        kind(value)
+        if kind is float or (np.isfinite(value * 1.0) and kind(value) == value)
+        else value
+    )

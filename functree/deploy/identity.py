@@ -39,11 +39,15 @@ def of_text(model: Model, *paths: Path) -> Identity:
 def of_graph(model: Model, path: Path) -> Identity:
     """A graph with a stamp must be proved. One without may have been made in another way."""
     import onnx
+    from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 
     from functree.exporters.onnx.reading import prove, tests_differ
     from functree.exporters.onnx.routes import read_trees
 
-    proto = onnx.load_model(path, "protobuf", load_external_data=False)
+    try:
+        proto = onnx.load_model(path, "protobuf", load_external_data=False)
+    except (DecodeError, OSError):
+        return Identity(False)  # running it will say what is wrong
     stamp = stamped(proto.doc_string)
     if stamp and (stale := _stale(model, stamp)):
         return Identity(True, False, stale)

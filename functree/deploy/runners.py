@@ -66,7 +66,9 @@ def require_tools(name: str) -> None:
     if name == "ONNX" and not find_spec("onnxruntime"):
         raise FunctreeError("verifying ONNX needs onnxruntime: pip install 'functree[verify]'")
     if name == "JavaScript" and not shutil.which("node"):
-        raise FunctreeError("verifying JavaScript needs Node.js, but there is no `node` on the path")
+        raise FunctreeError(
+            "verifying JavaScript needs Node.js, but there is no `node` on the path"
+        )
 
 
 def run_saved(model: Model, loaded: Model, matrix: Floats) -> Run:
@@ -129,7 +131,9 @@ def _gathered(model: Model, batches: Any) -> Outputs:
     if len(parts) != sum(_has(model)):
         raise FunctreeError("its outputs do not have the shape of the model's")
     others = iter(parts[1:])
-    return Outputs(parts[0], *(as_numbers(next(others)) if has else None for has in _has(model)[1:]))
+    return Outputs(
+        parts[0], *(as_numbers(next(others)) if has else None for has in _has(model)[1:])
+    )
 
 
 def _printed(
@@ -150,7 +154,9 @@ def _printed(
                     yield json.loads(line[len(MARK) :])
         if ran.returncode or done != count:
             lines = log.read_text("utf-8", "replace").strip().splitlines() or ["it exited early"]
-            problem = next((x for x in reversed(lines) if "Error" in x.partition(":")[0]), lines[-1])
+            problem = next(
+                (x for x in reversed(lines) if "Error" in x.partition(":")[0]), lines[-1]
+            )
             raise FunctreeError(f"{engine} could not run it: {problem:.300}")
 
 

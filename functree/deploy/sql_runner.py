@@ -69,7 +69,7 @@ def run_sql(model: Model, path: Path, matrix: Floats, advance: Advance) -> Run:
 
 
 def _storable(schema: Schema, matrix: Floats) -> Floats:
-    """The rows with real dates, and again with the least and greatest doubles that round to them."""
+    """The rows with real dates, and again as the least and greatest doubles that round to them."""
     ordered = np.array([feature.kind != "category" for feature in schema.features])
     with np.errstate(over="ignore"):
         seen = matrix.astype(schema.precision).astype(np.float64)
@@ -99,7 +99,9 @@ def _columns_to_make(model: Model) -> list[int]:
 def _in_sqlite(query: str, columns: dict[Feature, list[Any]], count: int) -> list[Any]:
     """Dates are ISO 8601 text, and every gap is NULL."""
     names = [quoted(feature.name, '"') for feature in columns] or ["nothing_tested"]
-    cells = [list(map(_for_sqlite, own)) if f.kind != "number" else own for f, own in columns.items()]
+    cells = [
+        list(map(_for_sqlite, own)) if f.kind != "number" else own for f, own in columns.items()
+    ]
     try:
         with closing(sqlite3.connect(":memory:")) as database:
             database.execute(f"CREATE TABLE functree_rows ({', '.join(names)})")
@@ -130,8 +132,14 @@ def _in_duckdb(query: str, columns: dict[Feature, list[Any]], count: int) -> lis
             whole = [None if value is None else int(value) for value in both]
             large = any(value is not None and value >= 2**63 for value in whole)
             return pyarrow.array(whole, pyarrow.decimal128(20) if large else pyarrow.int64())
-        dates = pyarrow.date32() if feature.unit == "D" else pyarrow.timestamp("us")
-        return pyarrow.array(both, {float: pyarrow.float64(), str: pyarrow.string()}.get(kind, dates))
+        dates = (
+            pyarrow.date32()
+            if feature.unit == "D"
+            else pyarrow.timestamp("us", "UTC" if feature.zoned else None)
+        )
+        return pyarrow.array(
+            both, {float: pyarrow.float64(), str: pyarrow.string()}.get(kind, dates)
+        )
 
     arrays = {feature.name: column(feature, values) for feature, values in columns.items()}
     table = pyarrow.table(arrays or {"nothing_tested": [0] * 2 * count})
@@ -141,6 +149,8 @@ def _in_duckdb(query: str, columns: dict[Feature, list[Any]], count: int) -> lis
     try:
         with duckdb.connect(config={"enable_external_access": False}) as database:
             database.register("functree_rows", table)
-            return [value for value, *_ in database.execute(f"{query} ORDER BY {number}").fetchall()]
+            return [
+                value for value, *_ in database.execute(f"{query} ORDER BY {number}").fetchall()
+            ]
     except duckdb.Error as error:
         raise FunctreeError(f"DuckDB could not run it: {error!s:.300}") from error

@@ -31,7 +31,7 @@ _INSIDE_A_LEAF, _FEWEST_INSIDE, _MOST_INSIDE, _MOST_CELLS_INSIDE = 16, 512, 2**1
 
 @frozen
 class Disagreement:
-    """A row, with the model's answer and the file's: probabilities or scores, if those are alike."""
+    """A row, with the model's answer and the file's: probabilities or scores, if those agree."""
 
     row: dict[str, Any]
     expected: Any
@@ -115,16 +115,20 @@ def verify(
     runners.require_tools(name)
 
     def stage(start: int, end: int) -> Advance:
-        return lambda share: progress(round(start + share * (end - start)), 100) if progress else None
+        return lambda share: (
+            progress(round(start + share * (end - start)), 100) if progress else None
+        )
 
-    own_rows = [] if data is None else [input_matrix(model.schema, data)]
+    own_rows = [] if data is None else [input_matrix(model, data)]
     leaves = len(reachable_leaves(model))
     inside = min(max(_INSIDE_A_LEAF * leaves, _FEWEST_INSIDE), _MOST_INSIDE)
     inside = min(inside, _MOST_CELLS_INSIDE // len(model.schema.features))
     at_edges = witnesses(model, advance=stage(0, 30))
     matrix = np.concatenate([at_edges, interior_rows(model, inside), *own_rows])
     found = Identity(False)
-    if name in ("C", "Python", "JavaScript", "SQL"):
+    if name == "ONNX":
+        found = identity.of_graph(model, path)
+    elif name in ("C", "Python", "JavaScript", "SQL"):
         found = identity.of_text(model, path, *[path.with_suffix(".h")] * (name == "C"))
     try:
         if name in ("JSON", "msgpack"):
@@ -132,10 +136,10 @@ def verify(
             run = runners.run_saved(model, loaded, matrix)
         else:
             run = _run(name, model, path, matrix, cc, stage(30, 85))
-        if name == "ONNX":
-            found = identity.of_graph(model, path)
     except FunctreeError as error:
-        return Verification(path, leaves, failure=str(error), **found._asdict())
+        return Verification(
+            path, leaves, failure=str(error), stamped=found.stamped, mismatch=found.mismatch
+        )
     wrong = np.flatnonzero(run.wrong).tolist()
     return Verification(
         path,

@@ -9,10 +9,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from functree.analysis.regions import user_row
+from functree.analysis.witnesses import witnesses
 from functree.data.inputs import user_value
 from functree.deploy.comparing import with_spellings
 from functree.deploy.verify import verify
-from functree.analysis.witnesses import witnesses
 from functree.exporters.export import export, format_of
 from functree.exporters.saving import load, save
 from functree.model import Model

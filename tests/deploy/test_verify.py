@@ -9,6 +9,7 @@ import pytest
 
 import functree as ft
 from functree import Categories, Feature, Leaf, Split, Threshold
+from functree.exporters.fingerprint import stamp
 from tests.exports.samples import chain, classifier, mean, vote
 
 SCHEMA = ft.Schema(
@@ -106,17 +107,16 @@ def test_tampering_with_onnx(tmp_path, fault, name, place, value):
 @pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize("optimize", ["size", "speed"])
 def test_tampering_with_c(tmp_path, optimize, fault):
-    """The header stays, and the source is that of a model with the one fault."""
-    path = exported(tmp_path / "m.c", optimize=optimize)
-    header = path.with_suffix(".h").read_bytes()
-    exported(path, build(**FAULTS[fault]), optimize=optimize)
-    path.with_suffix(".h").write_bytes(header)
+    """The files are those of a model with the one fault, under the right model's stamp."""
+    path = exported(tmp_path / "m.c", faulty := build(**FAULTS[fault]), optimize=optimize)
+    for file in (path, path.with_suffix(".h")):
+        file.write_text(file.read_text().replace(stamp(faulty), stamp(MODEL)))
     assert_caught(path, fault)
 
 
 @pytest.mark.parametrize(
     ("old", "new", "colour"),
-    [("'teal'", "'tea1'", "teal"), ("else value, MISSING)", "else value, 'red')", "unseen")],
+    [("'teal'", "'tea1'", "teal"), ("unseen=MISSING", "unseen='red'", "unseen")],
 )
 def test_pooled_and_unseen_categories_are_tried(tmp_path, old, new, colour):
     replace_once(path := exported(tmp_path / "m.py"), old, new)
@@ -154,5 +154,5 @@ def test_a_broken_file_or_another_model_s_fails_with_the_reason(tmp_path, name):
 def test_mistakes_in_the_request_are_errors(tmp_path):
     with pytest.raises(ft.FunctreeError, match="there is no file"):
         ft.verify(MODEL, tmp_path / "m.py")
-    with pytest.raises(ft.FunctreeError, match="cc is for C"):
+    with pytest.raises(ft.FunctreeError, match="cc= is for C"):
         ft.verify(MODEL, exported(tmp_path / "m.py"), cc="gcc")

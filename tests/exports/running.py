@@ -1,10 +1,14 @@
 """Running exports as a user would, without `ft.verify`."""
 
+import json
 import runpy
+import shutil
+import subprocess
 
 import numpy as np
 import onnx
 import onnxruntime
+import pytest
 
 import functree as ft
 from functree.data.inputs import input_row
@@ -41,3 +45,14 @@ def assert_onnx_outputs(model, X, outputs):
     assert repr(outputs[0].tolist()) == repr(expected.tolist())
     if model.schema.classes:
         np.testing.assert_allclose(outputs[1], ft.predict_proba(model, X), rtol=0, atol=3e-6)
+
+
+needs_node = pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
+
+
+def in_node(model, folder, expression):
+    """The value of an expression in which `m` is the model's module, by way of JSON."""
+    ft.export(model, folder / "m.mjs")
+    script = f'import * as m from "./m.mjs"; console.log(JSON.stringify({expression}))'
+    command = ["node", "--input-type=module", "-e", script]
+    return json.loads(subprocess.check_output(command, cwd=folder))

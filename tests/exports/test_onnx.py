@@ -15,8 +15,8 @@ from onnx.reference import ReferenceEvaluator
 
 import functree as ft
 from functree.analysis.regions import user_row
-from functree.deploy.comparing import with_spellings
 from functree.analysis.witnesses import witnesses
+from functree.deploy.comparing import with_spellings
 from functree.exporters.onnx import branches as onnx_branches
 from functree.exporters.onnx.feed import matrix_feed, ports
 from functree.testing import models

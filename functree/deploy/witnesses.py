@@ -1,1 +1,0 @@
-from functree.analysis.witnesses import witnesses as witnesses
