@@ -178,3 +178,12 @@ def test_a_packed_file_is_read_within_the_limit(monkeypatch, packing):
     monkeypatch.setattr("functree.limits.FILE_BYTES", 1000)
     with pytest.raises(ft.FunctreeError, match="unpacked file is more than the limit"):
         read(content)
+
+
+@pytest.mark.parametrize(
+    ("second", "rows", "message"),
+    [("kg,[m/s],", 3, "left out row 2, which gives units"), ("-,-,", 4, "if it gives units")],
+)
+def test_a_row_of_units_is_never_a_row_in_silence(second, rows, message):
+    with pytest.warns(ft.FunctreeNotice, match=message):
+        assert len(read(f"mass,speed,y\n{second}\n1,2,a\n3,4,b\n5,6,a\n")["mass"]) == rows

@@ -47,29 +47,48 @@ def blocks(
         padding_lines.append(row.number - 1 - len(padding_lines))
         return "skip"
 
-    def batches(file: Any) -> Any:
+    def batches(file: Any) -> Iterable[Any]:
         # Threads are quicker, but only on one does Arrow know the number of a faulty row.
         if whole and size > _BLOCK_BYTES and pa.cpu_count() > 1:
-            with suppress(pa.ArrowInvalid):
-                stream = file.get_stream(layout.start, size)
-                return list(
-                    pyarrow.csv.read_csv(stream, *_options(width, delimiter, missing)).to_batches()
-                )
+            quick = _on_threads(file.get_stream(layout.start, size), layout, delimiter, missing)
+            if quick is not None:
+                return quick
         stream = file.get_stream(layout.start, size)
-        return pyarrow.csv.open_csv(stream, *_options(width, delimiter, missing, on_ragged))
+        return iter(pyarrow.csv.open_csv(stream, *_options(width, delimiter, missing, on_ragged)))
 
     read, width = 0, len(layout.names)
     with pa.OSFile(bytes(path)) as file, closing(_blank_lines(path, layout, delimiter)) as blanks:
         try:
-            for cells in batches(file):
-                places = read + np.arange(len(cells))
-                read += len(cells)
-                rows = layout.first_row + places + np.searchsorted(padding_lines, places, "right")
-                block = Block(cells, rows)
-                _refuse_swallowed_rows(block, layout, delimiter)
+            for cells, has_breaks in batches(file):
+                places = np.arange(read, read := read + len(cells))
+                if padding_lines:
+                    places += np.searchsorted(padding_lines, places, "right")
+                block = Block(cells, layout.first_row + places)
+                if has_breaks:
+                    _refuse_swallowed_rows(block, layout, delimiter)
                 yield block if width == 1 else _without_blank_lines(block, blanks)
         except pa.ArrowInvalid as error:
             raise _parse_error(error, ragged, layout) from None
+
+
+def _on_threads(
+    stream: Any, layout: Layout, delimiter: str, missing: tuple[str, ...]
+) -> list[Any] | None:
+    """The batches, unless there is a fault. With a row on each line, Arrow can cut without reading."""
+    options = _options(len(layout.names), delimiter, missing)
+    breaks = any("\n" in cell or "\r" in cell for row in layout.sample for cell in row)
+    options[1].newlines_in_values = breaks
+    with suppress(pa.ArrowInvalid):
+        batches: list[Any] = pyarrow.csv.read_csv(stream, *options).to_batches()
+        # A cut inside a quoted cell would leave a ragged row, or a cell that ends in a line break.
+        if breaks or not any(_has_breaks(column) for cells in batches for column in cells.columns):
+            return batches
+    return None
+
+
+def _has_breaks(cells: Any) -> bool:
+    has_controls = text_bytes(cells)[1].min(initial=255) <= ord("\r")
+    return has_controls and flags(pc.match_substring_regex(cells, "[\r\n]")).any()
 
 
 def _data_end(path: Path, delimiter: str) -> int:
@@ -93,11 +112,13 @@ def _options(
     names = list(map(str, range(width)))
     return (
         pyarrow.csv.ReadOptions(
-            column_names=names, use_threads=not on_ragged, block_size=_BLOCK_BYTES
+            column_names=names,
+            use_threads=not on_ragged and pa.cpu_count() > 1,
+            block_size=_BLOCK_BYTES,
         ),
         pyarrow.csv.ParseOptions(
             delimiter=delimiter,
-            newlines_in_values=True,
+            newlines_in_values=bool(on_ragged),
             ignore_empty_lines=False,
             invalid_row_handler=on_ragged,
         ),
@@ -156,7 +177,7 @@ def _without_blank_lines(block: Block, blanks: Iterator[tuple[int, bool]]) -> Bl
 def _refuse_swallowed_rows(block: Block, layout: Layout, delimiter: str) -> None:
     """A stray quote makes one cell of all the rows up to the next, which no parser can notice."""
     for name, column in zip(layout.names, block.cells.columns, strict=True):
-        if text_bytes(column)[1].min(initial=255) > ord("\r"):
+        if not _has_breaks(column):
             continue
         for index in np.flatnonzero(flags(pc.match_substring_regex(column, "[\r\n]"))):
             cell = column[index].as_py().rstrip("\r\n")

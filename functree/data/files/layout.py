@@ -21,6 +21,7 @@ from functree.errors import FunctreeError, Option
 
 UNNAMED = "unnamed "
 _MOST_TITLES = 30
+_LONGEST_UNIT = 12
 
 
 @frozen
@@ -85,6 +86,8 @@ def layout_of(rows: list[Row], skipped: Row, reading: Reading) -> Layout:
         )
     names = _header_names(first.cells, body, width)
     require_unique(names)
+    if len(body) > 2 and _gives_units(rows[titles + 1], body[1:], reading.missing):
+        first, body = rows[titles + 1], body[1:]
     return Layout(names, first.end, first.number + 1, body)
 
 
@@ -104,6 +107,22 @@ def _remarked_header(rows: list[Row], remarks: int, width: int) -> list[str] | N
     # The sign may be a name, or short for "number".
     name = first if re.fullmatch(r"#\s*|# of .*", first) else first.lstrip("# ")
     return others if is_apart else [name, *others]
+
+
+def _gives_units(row: Row, body: list[list[str]], missing: tuple[str, ...]) -> bool:
+    """Whether the row under the header has only short words, and has them over numbers."""
+    cells = [cell for cell in map(cleaned, row.cells) if cell]
+    if len(cells) < 2 or any(is_value(x) or len(x) > _LONGEST_UNIT or x in missing for x in cells):
+        return False
+    if len(list(filter(None, _over_values(row.cells, body)))) < len(cells):
+        return False
+    if set(cells) == {"-"}:
+        notice(f"read row {row.number} as a row of missing values: delete it if it gives units")
+    # One word throughout more likely says that the values are unknown.
+    if len(set(cells)) == 1 or all(cell.casefold() in GAPS for cell in cells):
+        return False
+    notice(f"left out row {row.number}, which gives units: {', '.join(cells):.60}")
+    return True
 
 
 def _skipped(lines: list[str], count: int) -> Row:
