@@ -47,6 +47,7 @@ def run(arguments: Namespace) -> Report:
     if held_out is None and not arguments.no_score:
         held_out = _held_out(table, model, learner, options, arguments)
 
+    size = {} if arguments.max_bytes is None else _size(model, learner)
     facts = {}
     if arguments.json:
         found = held_out and {
@@ -59,10 +60,14 @@ def run(arguments: Namespace) -> Report:
         facts = {
             "rows": len(table),
             **model_facts(model),
+            **{f"{measure}_bytes": taken for measure, taken in size.items()},
             "held_out": found,
             "output": arguments.output,
         }
     lines = [*_what_was_read(table, model.schema), "", _tree_text(model), ""]
+    lines += [
+        f"Size: {taken:,} {measure} bytes, of {learner.bytes:,}" for measure, taken in size.items()
+    ]
     if held_out:
         score = score_text(model, held_out.score)
         lines.append(f"Held-out {score_name(model)}: {score} ({held_out.method})")
@@ -71,6 +76,14 @@ def run(arguments: Namespace) -> Report:
         f"Saved {arguments.output}" if arguments.output else "Not saved: add -o model.json"
     )
     return Report("\n".join(lines), facts)
+
+
+def _size(model: ft.Model, learner: ft.Compact) -> dict[str, int]:
+    """The bytes that the model's C takes, under the name of the budget's measure."""
+    from functree.exporters.c.sizes import export_bytes
+
+    taken = export_bytes(model, learner.cc, inputs=learner.inputs, missing=learner.missing)
+    return {"flash" if learner.cc else "table": taken}
 
 
 def _note_gap_categories(schema: ft.Schema) -> None:

@@ -26,8 +26,11 @@ _TREE_OPTIONS = (
     "bins",
     "lookahead",
     "monotone",
+    "smoothing",
+    "jitter",
 )
-_FLAGS = (*_TREE_OPTIONS, "metric", "max_bytes", "inputs", "cc", "trees")
+_FLASH_OPTIONS = {"max_bytes": "bytes", "inputs": "inputs", "missing_input": "missing", "cc": "cc"}
+_FLAGS = (*_TREE_OPTIONS, *_FLASH_OPTIONS, "metric", "trees")
 _KINDS = {"auto": "Auto", "cart": "CART", "id3": "ID3", "c45": "C45", "compact": "Compact"}
 
 
@@ -37,13 +40,13 @@ def chosen_learner(arguments: Namespace, table: ft.Table, target: str) -> Any:
         raise FunctreeError("--max-features is for forests: add --trees")
     name = arguments.learner or _implied_learner(given)
     if "class_weight" in given:
-        given["class_weight"] = _class_weight(given["class_weight"], table.columns[target])
+        given["class_weight"] = class_weights(given["class_weight"], table.columns[target])
     if "monotone" in given:
         given["monotone"] = _monotone(given["monotone"], table)
     if name == "compact":
         if "max_bytes" not in given:
-            raise FunctreeError("--inputs, --cc and --learner compact need --max-bytes")
-        given["bytes"] = given.pop("max_bytes")
+            raise FunctreeError("a model for flash needs its budget: add --max-bytes")
+        given = {_FLASH_OPTIONS.get(flag, flag): value for flag, value in given.items()}
     if name in ("auto", "compact"):
         return _learner(name, given | {"seed": arguments.seed})
     trees = given.pop("trees", None)
@@ -57,7 +60,7 @@ def chosen_learner(arguments: Namespace, table: ft.Table, target: str) -> Any:
 
 
 def _implied_learner(given: dict[str, Any]) -> str:
-    if given.keys() & {"max_bytes", "inputs", "cc"}:
+    if given.keys() & _FLASH_OPTIONS.keys():
         return "compact"
     return "auto" if "metric" in given or given.keys() <= {"monotone"} else "cart"
 
@@ -93,7 +96,7 @@ def _with_pruning(given: dict[str, Any], learner: str, arguments: Namespace) -> 
     return options
 
 
-def _class_weight(text: str, target: Column) -> Any:
+def class_weights(text: str, target: Column) -> Any:
     if "=" not in text:
         return text
     labels = {str(label): label for label in target.coded().counts()}

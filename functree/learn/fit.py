@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from functree.data.dataset import Dataset, encoded
 from functree.data.training import Names, TrainingData, training_data
@@ -19,7 +19,10 @@ from functree.runtime.threads import thread_count
 from functree.schema import Precision, Task
 from functree.tree import Tree
 
-Learner: TypeAlias = TreeLearner | Forest | Auto
+if TYPE_CHECKING:
+    from functree.learn.compact.learner import Compact
+
+Learner: TypeAlias = "TreeLearner | Forest | Auto | Compact"
 
 
 def fit(
@@ -44,7 +47,7 @@ def fit(
     Threshold(feature=0, value=5.0)
 
     `groups`, a column's name or the values, marks rows that validation must keep together.
-    `progress(done, total)` is called as a forest's trees, or Auto's trials, finish.
+    `progress(done, total)` is called as a forest, Auto or Compact goes along.
     """
     learner, threads = checked(learner), thread_count(threads)
     given = examples_for(
@@ -82,30 +85,39 @@ def grow(
 
 
 def checked(learner: Learner | None) -> Learner:
-    if not isinstance(learner, Learner | None):
-        raise FunctreeError(
-            f"learner must be Auto(), CART(), ID3(), C45() or Forest(), not {learner!r}"
-        )
+    if not isinstance(learner, TreeLearner | Forest | Auto | None):
+        from functree.learn.compact.learner import Compact  # which brings the C exporter with it
+
+        if not isinstance(learner, Compact):
+            raise FunctreeError(
+                "learner must be Auto(), CART(), ID3(), C45(), Forest() or Compact(bytes), "
+                f"not {learner!r}"
+            )
     return learner or Auto()
 
 
 def examples_for(
     learner: Learner, X: Any, y: Any, task: Task | None = None, **options: Any
 ) -> TrainingData:
-    """The table as this learner sees it: its criterion may settle the task."""
+    """The table as this learner sees it: its options may settle the task."""
     base = learner.learner if isinstance(learner, Forest) else learner
-    if task is None and not isinstance(base, Auto) and (base.criterion or base.class_weight):
-        task = "regression" if base.criterion == "squared_error" else "classification"
-    return training_data(X, y, task=task, drop_identifiers=isinstance(learner, Auto), **options)
+    aim = getattr(base, "criterion", None) or getattr(base, "metric", None)
+    if task is None and (aim or base.class_weight):
+        task = "regression" if aim in ("squared_error", "rmse") else "classification"
+    drops = not isinstance(base, TreeLearner)
+    return training_data(X, y, task=task, drop_identifiers=drops, **options)
 
 
 def model_from(
     data: Dataset, rows: Rows, learner: Learner, threads: int, progress: Progress | None = None
 ) -> Model:
+    if isinstance(learner, TreeLearner):
+        tree = trained_tree(data, rows, learner, threads)
+        return trusted_model(data.schema, (tree,), learner=recipe(learner))
     if isinstance(learner, Auto):
         return auto_model(data, rows, learner, threads, progress)
     if isinstance(learner, Forest):
         return forest_model(data, rows, learner, threads, progress)
-    return trusted_model(
-        data.schema, (trained_tree(data, rows, learner, threads),), learner=recipe(learner)
-    )
+    from functree.learn.compact.learner import compact_model
+
+    return compact_model(data, rows, learner, threads, progress)

@@ -49,7 +49,7 @@ def _fit(command: ArgumentParser) -> None:
     )
     add(
         "--metric",
-        choices=["accuracy", "balanced_accuracy", "auc", "log_loss", "brier", "rmse", "mae"],
+        choices=["accuracy", "balanced_accuracy", "auc", "log_loss", "brier", "rmse"],
         help="what auto makes best (default: accuracy, or rmse)",
     )
     add(
@@ -67,8 +67,8 @@ def _fit(command: ArgumentParser) -> None:
         const=True,
         help="search for the best whole tree of that depth, or with that many leaves",
     )
-    add("--min-samples-split", type=float, metavar="WEIGHT")
-    add("--min-samples-leaf", type=float, metavar="WEIGHT")
+    add("--min-samples-split", type=float, metavar="WEIGHT", help="under 1, a fraction")
+    add("--min-samples-leaf", type=float, metavar="WEIGHT", help="under 1, a fraction")
     add("--min-gain", type=float, metavar="X")
     add("--min-impurity", type=float, metavar="X", help="stop at nodes this pure")
     add("--class-weight", metavar="SPEC", help="balanced, or LABEL=WEIGHT,LABEL=WEIGHT")
@@ -80,6 +80,8 @@ def _fit(command: ArgumentParser) -> None:
         help="for cost-complexity pruning (default: cross-validated)",
     )
     add("--confidence", type=float, metavar="X", help="for error-based pruning (default 0.25)")
+    add("--smoothing", type=float, metavar="ROWS", help="move answers toward their ancestors'")
+    add("--jitter", type=float, metavar="X", help="choose tests on blurred copies of the rows")
     add("--bins", type=count, metavar="N", help="ID3's ranges for a number (default 4)")
     add("--trees", type=count, metavar="N", help="grow a random forest")
     add(
@@ -90,6 +92,7 @@ def _fit(command: ArgumentParser) -> None:
     add = command.add_argument_group("flash").add_argument
     add("--max-bytes", type=count, metavar="N", help="the most accurate model whose C fits in this")
     add("--inputs", metavar="TYPE", help="the C inputs: float, double, or int8 to uint32")
+    add("--missing-input", type=int, metavar="N", help="the integer input that means missing")
     add("--cc", metavar="COMMAND", help="count all flash with this compiler, and not just tables")
     add_reading(command)
 
