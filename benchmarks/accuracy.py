@@ -12,11 +12,11 @@ PEERS = ("j48", "sklearn", "ydf", "rpart")
 
 
 def scores(X, y, about, trees):
-    """Percent right, or RMSE: Auto, each peer, our forest and scikit-learn's."""
+    """Auto's folds; and percent right or RMSE for it, each peer, our forest and scikit-learn's."""
     task, folds = about["task"], np.arange(len(y)) % 5
     classifies = task == "classification"
     auto, forest = (
-        ft.cross_validate(X, y, one, folds=folds, task=task).score
+        ft.cross_validate(X, y, one, folds=folds, task=task)
         for one in (ft.Auto(), ft.Forest(trees=trees))
     )
     peer = (RandomForestClassifier if classifies else RandomForestRegressor)(
@@ -28,7 +28,9 @@ def scores(X, y, about, trees):
         (about["cv5"].get(name) or {}).get("accuracy" if classifies else "rmse", np.nan)
         for name in PEERS
     ]
-    return np.array([auto, *recorded, forest, theirs]) * (100 if classifies else 1)
+    return auto, np.array([auto.score, *recorded, forest.score, theirs]) * (
+        100 if classifies else 1
+    )
 
 
 def show(name, figures):
@@ -38,16 +40,29 @@ def show(name, figures):
     )
 
 
+def show_probabilities(autos):
+    print("\n### Auto's size and probabilities on the same folds\n")
+    print("| Set | Leaves | AUC | Log-loss | The base rate's log-loss |\n" + "|---" * 5 + "|")
+    found = []
+    for name, result in autos.items():
+        pooled, leaves = result.pooled, np.mean([model.leaf_count for model in result.models])
+        found.append([leaves, pooled.auc, pooled.log_loss, pooled.baseline["log_loss"]])
+        show(name, found[-1])
+    show("mean", np.mean(found, axis=0))
+
+
 def run(quick):
     print("\n### Accuracy in percent, or RMSE, with row i in fold i mod 5\n")
     print("| Set | Auto | J48 | scikit-learn | YDF | rpart | Our forest | scikit-learn's forest |")
     print("|---" * 8 + "|")
     sets, accuracies = tables.real(*CLASSIFICATION_SETS, *REGRESSION_SETS), []
+    autos = {}
     for name, (X, y) in sets.items():
         if 100 <= len(y) <= (500 if quick else np.inf):
             about = reference_json("expected.json")["sets"][name]
-            figures = scores(X, y, about, 10 if quick else 100)
+            autos[name], figures = scores(X, y, about, 10 if quick else 100)
             show(name + " (RMSE)" * (name in REGRESSION_SETS), figures)
             accuracies += [figures] * (name in CLASSIFICATION_SETS)
     if accuracies:
         show("mean accuracy", np.mean(accuracies, axis=0))
+        show_probabilities({k: v for k, v in autos.items() if k in CLASSIFICATION_SETS})

@@ -46,13 +46,17 @@ def run(quick):
     sizes = (
         [(200_000, 2)]
         if quick
-        else [(150, 2), (5000, 2), (100_000, 2), (5_000_000, 2), (5_000_000, 0)]
+        else [(150, 2), (5000, 2), (100_000, 2), (20_000, 500), (5_000_000, 2), (5_000_000, 0)]
     )
     for rows, classes in sizes:
         X, y = tables.continuous(rows, 20, classes)
         (auto, _), (full, _) = race(
             *(partial(ft.fit, X, y, one, threads=2) for one in (ft.Auto(), ft.CART())), budget=0.3
         )
-        name = f"{rows:,} x 20" + ", regression" * (not classes)
+        name = (
+            f"{rows:,} x 20"
+            + ", regression" * (not classes)
+            + f", {classes} classes" * (classes > 2)
+        )
         verdict = capped(auto / full, 3 if rows >= 5_000_000 else None)
         print(f"| {name} | {duration(auto)} | CART {duration(full)} | {verdict} |")

@@ -60,7 +60,7 @@ class Exam:
 
 def evaluate(model: Model, X: Any, y: Any = None, *, threads: int | None = None) -> Evaluation:
     """Score a model on `X`. `y` is the targets or a column's name, by default the model's."""
-    matrix, targets, extra = labelled_matrix(model.schema, X, y)
+    matrix, targets, extra = labelled_matrix(model, X, y)
     if not len(targets):
         raise FunctreeError("there are no rows with a target to score the model on")
     return scores((*model.schema.classes, *extra), [Exam(model, matrix, targets, threads)])

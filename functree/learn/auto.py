@@ -1,129 +1,153 @@
-"""The default learner, which picks a learner and its pruning by validation."""
+"""The default learner, which picks a learner, its pruning and its smoothing by validation."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
 from itertools import count
-from typing import NamedTuple
 
 import numpy as np
 from attrs import evolve, frozen
 
-from functree.arrays.flat import Floats
 from functree.data.dataset import Dataset
+from functree.errors import FunctreeError, Option
 from functree.history import Recipe
+from functree.learn.choosing import METRICS, Candidate, best_by_auc, best_for_size, candidates_of
 from functree.learn.folds import fold_numbers
 from functree.learn.forest import Progress
-from functree.learn.kernels.records import TIE
-from functree.learn.learners import C45, CART, CostComplexity, ErrorBased, Pruning, TreeLearner
-from functree.learn.options import Options, recipe, whole_option
-from functree.learn.problem import Problem, problem
-from functree.learn.pruning.complexity import along_path, costs, critical_alphas
+from functree.learn.learners import (
+    C45,
+    CART,
+    ClassWeight,
+    Monotone,
+    TreeLearner,
+    class_weight_option,
+    monotone_option,
+)
+from functree.learn.options import Options, option, recipe, whole_option
+from functree.learn.problem import factors_of, problem
 from functree.learn.rows import Rows
-from functree.learn.train import grown, held_out_losses, last_lowest, pruned, trained_tree
+from functree.learn.train import trained_tree
+from functree.learn.trials import Attempt, attempted, settings_for
 from functree.model import Model, trusted_model
 from functree.runtime.threads import thread_map
 
 FOLDS = 5
-MOST_TRIALS = 3 * FOLDS
 # Trials stop once they have held out this many rows, or trained on this many cells.
-ENOUGH_HELD_OUT = 15_000
-ENOUGH_CELLS = 1_500_000
-# From this many cells there is time for one grower only.
-LARGE_CELLS = 3_000_000
+ENOUGH_HELD_OUT = 3_000
+ENOUGH_CELLS = 400_000
+ENOUGH_UNUSUAL = 100  # rows outside the commonest class, for which trials may go on longer
 # With fewer distinct rows than this, holding any out says more about luck than about learners.
 FEW_ROWS = 20
-# In standard errors: scores this close are level, and the best of many alphas looks this much
-# better than it is.
-LEVEL = 0.1
-OPTIMISM = 0.3
-# Alphas are tried on a grid of fractions of the root's impurity, ten to a decade.
-_ALPHA_GRID = 10.0 ** np.linspace(-12, 0, 121)
+JITTER = 0.3
+# Looking ahead is tried for a budget of up to this many leaves, if greedy trees use most of it.
+LOOKAHEAD_LEAVES, MOST_OF_BUDGET = 64, 0.6
 
 
-@frozen(repr=False)
+@frozen(repr=False, kw_only=True)
 class Auto(Options):
-    """Tries C4.5 and CART with several prunings inside the training rows, and keeps the best.
+    """Tries several ways to grow, prune and smooth inside the training rows, and keeps the best.
 
-    Among those that score level, it keeps the smallest tree. `model.learner` says which.
+    It weighs each tree's score on `metric` against its size. `model.learner` says what it chose.
     """
 
-    seed: int = whole_option(0, 0, kw_only=True)
-
-
-class _Candidate(NamedTuple):
-    learner: TreeLearner
-    loss: float  # on held-out rows: the share misclassified, or the mean squared error
-    leaves: float
+    metric: str | None = option(
+        None, f"one of {', '.join(METRICS)}", lambda v: isinstance(v, str) and v in METRICS
+    )
+    class_weight: ClassWeight | None = class_weight_option()
+    max_leaves: int | None = whole_option(None, 1)
+    monotone: Monotone | None = monotone_option()
+    seed: int = whole_option(0, 0)
 
 
 def auto_model(
     data: Dataset, rows: Rows, auto: Auto, threads: int, progress: Progress | None
 ) -> Model:
+    metric = auto.metric or ("accuracy" if data.schema.classes else "rmse")
+    if (metric == "rmse") == bool(data.schema.classes):
+        raise FunctreeError(Option("metric", metric), f" cannot be used for {data.schema.task}")
+    balanced = "balanced" if metric == "balanced_accuracy" else None
+    base = CART(
+        class_weight=auto.class_weight or balanced,
+        max_leaves=auto.max_leaves,
+        monotone=auto.monotone,
+    )
     rows = rows.averaging_one()
-    growers, prunings = _options(data, rows)
-    trials, alphas = _trials(data, rows, auto.seed), _alphas(data, rows)
-    attempts = [(grower, trial) for grower in growers for trial in trials]
-    finished, report = count(1), progress or (lambda done, total: None)
+    trials = _trials(data, rows, auto.seed)
+    resubstitutes = trials[0][0] is rows
+    growers = [base] if resubstitutes else _growers(data, rows, base)
+    large = len(rows.entries) * len(data.columns) > ENOUGH_CELLS
+    settings = settings_for(problem(data, rows, base), not resubstitutes, not large)
+    if base.class_weight is not None:
+        factors = factors_of(data, rows, balanced or base.class_weight)
+        trials = [(a, b.weighing(b.weights * factors[b.entries["label"]])) for a, b in trials]
+    may_look = 2 < (auto.max_leaves or 0) <= LOOKAHEAD_LEAVES and metric.endswith(
+        ("accuracy", "rmse")
+    )
+    total, finished = (len(growers) + may_look) * len(trials) + 1, count(1)
+    report = progress or (lambda done, total: None)
+    held_out = math.inf if resubstitutes else len(rows.entries)
 
-    def attempt(work: tuple[TreeLearner, tuple[Rows, Rows]]) -> Floats:
-        grower, (train, test) = work
-        found = _results(
-            problem(data, train, grower), test, alphas, prunings, max(1, threads // len(attempts))
-        )
-        report(next(finished), len(attempts) + 1)
-        return found
+    def scored(growers: list[TreeLearner]) -> list[Candidate]:
+        work = [(grower, *trial) for grower in growers for trial in trials]
 
-    # On a small table the time goes to Python, where threads would only queue.
-    results = thread_map(attempt, attempts, threads if len(rows.entries) >= 2000 else 1)
-    averaged = np.reshape(results, (len(growers), len(trials), 2, -1)).mean(axis=1)
-    held_out = min(sum(len(test.entries) for _, test in trials), len(rows.entries))
+        def attempt(one: tuple[TreeLearner, Rows, Rows]) -> Attempt:
+            found = attempted(data, *one, settings, max(1, threads // len(work)))
+            report(next(finished), total)
+            return found
 
-    def error(loss: float) -> float:
-        """A loss's standard error: of a proportion, or of a variance."""
-        variance = max(loss * (1 - loss), 0) if data.schema.classes else 2 * loss * loss
-        return 0.0 if trials[0][0] is rows else math.sqrt(variance / held_out)
+        # On a small table the time goes to Python, where threads would only queue.
+        done = thread_map(attempt, work, threads if len(rows.entries) >= 2000 else 1)
+        each = (done[at : at + len(trials)] for at in range(0, len(done), len(trials)))
+        return [
+            one for attempts in each for one in candidates_of(attempts, settings, metric, held_out)
+        ]
 
-    candidates = [
-        candidate
-        for grower, (losses, leaves) in zip(growers, averaged, strict=True)
-        for candidate in _candidates(grower, alphas, prunings, losses, leaves, error)
-    ]
-    best = min(candidate.loss for candidate in candidates)
-    level = (one for one in candidates if one.loss <= best * (1 + TIE) + LEVEL * error(best))
-    chosen = min(level, key=lambda candidate: candidate.leaves).learner
+    candidates = scored(growers)
+    if may_look and best_for_size(candidates).leaves >= MOST_OF_BUDGET * (auto.max_leaves or 0):
+        candidates += scored([evolve(base, lookahead=True)])
+    chosen = (best_by_auc if metric == "auc" else best_for_size)(candidates).learner()
     tree = trained_tree(data, rows, chosen, threads)
-    report(len(attempts) + 1, len(attempts) + 1)
+    report(total, total)
     said = Recipe("Auto", (*recipe(auto).options, ("chosen", recipe(chosen))))
     return trusted_model(data.schema, (tree,), learner=said)
 
 
-def _options(data: Dataset, rows: Rows) -> tuple[list[TreeLearner], list[Pruning | None]]:
-    """The ways to grow, and the ways to prune besides cost-complexity."""
-    if len(rows.entries) * len(data.columns) > LARGE_CELLS:
-        return [CART() if data.schema.classes else CART(min_samples_leaf=5)], [None]
+def _growers(data: Dataset, rows: Rows, base: CART) -> list[TreeLearner]:
+    cells, categorical = len(rows.entries) * len(data.columns), data.columns["categorical"]
     if not data.schema.classes:
-        return [CART(min_samples_leaf=least) for least in (0, 5, 20)], [None]
-    growers: list[TreeLearner] = [C45(), C45(min_samples_leaf=1), CART(), CART(criterion="entropy")]
-    return growers, [ErrorBased(), ErrorBased(0.05), None]
+        sizes = (0, 5, 20) if cells <= ENOUGH_CELLS else (5,)
+        return [evolve(base, min_samples_leaf=least) for least in sizes]
+    by_entropy = evolve(base, criterion="entropy")
+    if cells > ENOUGH_CELLS:
+        return [by_entropy]
+    if base.monotone:
+        return [base, by_entropy]
+    growers: list[TreeLearner] = [base, by_entropy]
+    if not categorical.all():
+        plain = by_entropy if len(data.schema.classes) > 2 else base
+        growers = [plain, evolve(by_entropy, jitter=JITTER)]
+    # Only C4.5 is wary of columns with many categories, and shares out rows with missing values.
+    if categorical.any() or data.columns["missing"].any():
+        limits = {"class_weight": base.class_weight, "max_leaves": base.max_leaves}
+        growers.append(evolve(C45(min_samples_leaf=1), **limits))
+    return growers
 
 
 def _trials(data: Dataset, rows: Rows, seed: int) -> list[tuple[Rows, Rows]]:
     """The training and held-out rows of each trial."""
-    size = len(rows.entries)
+    size, cells = len(rows.entries), len(rows.entries) * len(data.columns)
     if _has_few_distinct(data, rows):
         return [(rows, rows)]
     folds = max(FOLDS, size // 100_000)
-    wanted = min(ENOUGH_HELD_OUT * folds / size, ENOUGH_CELLS / (size * len(data.columns)))
+    wanted = min(ENOUGH_HELD_OUT * folds / size, ENOUGH_CELLS / cells)
     # A small table needs each of its rows held out once, however wide it is.
-    wanted = max(wanted, min(FOLDS, 5000 / size))
-    trials = []
-    for trial in range(min(math.ceil(wanted), MOST_TRIALS)):
-        if trial % folds == 0:
-            numbers = fold_numbers(data, rows, folds, seed + trial)
-        trials.append((rows.where(numbers != trial % folds), rows.where(numbers == trial % folds)))
-    return trials
+    wanted = max(wanted, 1500 / size)
+    if data.schema.classes:  # most of what is learned may be about a few rows
+        unusual = max(size - np.bincount(rows.entries["label"]).max(), 1)
+        wanted = max(wanted, min(ENOUGH_UNUSUAL * folds / unusual, folds * ENOUGH_CELLS / cells))
+    numbers = fold_numbers(data, rows, folds, seed)
+    used = np.flatnonzero(np.bincount(numbers))[: math.ceil(wanted)]
+    return [(rows.where(numbers != fold), rows.where(numbers == fold)) for fold in used]
 
 
 def _has_few_distinct(data: Dataset, rows: Rows) -> bool:
@@ -134,42 +158,3 @@ def _has_few_distinct(data: Dataset, rows: Rows) -> bool:
         if len(seen) >= FEW_ROWS:
             return False
     return True
-
-
-def _alphas(data: Dataset, rows: Rows) -> Floats:
-    root = grown(problem(data, rows, CART(max_depth=0)))
-    # Entropy, in bits, can be this many times the Gini impurity.
-    highest = min(float(costs(root)[0]), 1e300) * (16 if data.schema.classes else 1.1)
-    return np.array([float(f"{alpha:.2g}") for alpha in (highest * _ALPHA_GRID).tolist()])
-
-
-def _results(
-    posed: Problem, test: Rows, alphas: Floats, prunings: list[Pruning | None], threads: int
-) -> Floats:
-    """A row of mean held-out losses and a row of leaf counts: by alpha, then by other pruning."""
-    nodes = grown(posed, threads)
-    losses, critical = held_out_losses(posed, nodes, test), critical_alphas(nodes)
-    found = [along_path(nodes, critical, [losses, np.ones(len(losses))], alphas)]
-    for pruning in prunings:
-        own = pruned(posed, nodes, pruning)
-        own_losses = losses if own is nodes else held_out_losses(posed, own, test)
-        found.append(np.array([[own_losses[own.arity == 0].sum()], [np.sum(own.arity == 0)]]))
-    results = np.hstack(found).clip(0)
-    results[0] /= test.weights.sum()
-    return results
-
-
-def _candidates(
-    grower: TreeLearner,
-    alphas: Floats,
-    prunings: list[Pruning | None],
-    losses: Floats,
-    leaves: Floats,
-    error: Callable[[float], float],
-) -> Iterator[_Candidate]:
-    for at, pruning in enumerate(prunings, len(alphas)):
-        named = "error-based" if pruning == ErrorBased() else pruning
-        yield _Candidate(evolve(grower, prune=named), losses[at], leaves[at])
-    at = last_lowest(losses[: len(alphas)])
-    pruner = evolve(grower, prune=CostComplexity(float(alphas[at])))
-    yield _Candidate(pruner, losses[at] + OPTIMISM * error(losses[at]), leaves[at])

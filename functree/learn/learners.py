@@ -136,11 +136,14 @@ class CART(_Limits):
 
     `lookahead` searches for the best whole tree within `max_depth` or `max_leaves`. `monotone`
     makes the value, or the second class's probability, move only one way with each named feature.
+    `jitter` chooses tests on copies of the rows whose numbers are blurred by that many standard
+    deviations, which favours wide margins.
     """
 
     criterion: Criterion | None = _criterion_option(None, "gini", "entropy", "squared_error")
     lookahead: bool = option(False, "True or False", lambda v: isinstance(v, bool | np.bool_))
     monotone: Monotone | None = monotone_option()
+    jitter: float = amount_option(0)
 
 
 @frozen(kw_only=True, repr=False)

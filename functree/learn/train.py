@@ -10,15 +10,19 @@ from functree.arrays.flat import Floats
 from functree.data.dataset import Dataset
 from functree.learn.folds import fold_numbers, splits_of
 from functree.learn.grow import unfolded
+from functree.learn.held_out import node_losses
+from functree.learn.jitter import blurred, sharpened
 from functree.learn.kernels.records import TIE
 from functree.learn.learners import (
     C45,
+    CART,
     CostComplexity,
     ErrorBased,
     Pruning,
     ReducedError,
     TreeLearner,
 )
+from functree.learn.lookahead import looked_ahead
 from functree.learn.problem import Problem, problem
 from functree.learn.pruning.complexity import (
     along_path,
@@ -28,10 +32,9 @@ from functree.learn.pruning.complexity import (
 )
 from functree.learn.pruning.error_based import collapsed, error_pruned
 from functree.learn.pruning.marks import marks
-from functree.learn.pruning.subtrees import cut, losses_as_leaves
+from functree.learn.pruning.subtrees import cut
 from functree.learn.rows import Rows
-from functree.prediction.batch import leaf_indices
-from functree.prediction.router import router
+from functree.learn.smoothing import smoothed
 from functree.runtime.threads import thread_map
 from functree.tree import Tree
 
@@ -39,19 +42,30 @@ from functree.tree import Tree
 def trained_tree(
     data: Dataset, rows: Rows, learner: TreeLearner, threads: int, max_features: int | None = None
 ) -> Tree:
-    posed = problem(
-        data, rows.averaging_one() if isinstance(learner, C45) else rows, learner, max_features
-    )
-    if learner.prune is None and not isinstance(learner, C45):
-        return unfolded(posed, threads)
+    posed = problem(data, rows, learner, max_features)
+    if learner.prune is None and not (learner.smoothing or _is_reworked(learner)):
+        return _unpruned(posed, threads)
     nodes = pruned(posed, grown(posed, threads), learner.pruning, threads)
-    return packing.assemble(nodes, len(data.schema.classes))
+    return packing.assemble(smoothed(posed, nodes, learner.smoothing), len(data.schema.classes))
+
+
+def _is_reworked(learner: TreeLearner) -> bool:
+    return isinstance(learner, C45) or (isinstance(learner, CART) and learner.jitter > 0)
+
+
+def _unpruned(posed: Problem, threads: int) -> Tree:
+    looks_ahead = isinstance(posed.learner, CART) and posed.learner.lookahead
+    return looked_ahead(posed, threads) if looks_ahead else unfolded(posed, threads)
 
 
 def grown(posed: Problem, threads: int = 1) -> flat.Nodes:
     """The tree before pruning. C4.5 collapses it even then."""
-    nodes = packing.flatten(unfolded(posed, threads), len(posed.data.schema.classes))
-    return collapsed(nodes) if isinstance(posed.learner, C45) else nodes
+    learner, classes = posed.learner, len(posed.data.schema.classes)
+    if isinstance(learner, CART) and learner.jitter:
+        tree = _unpruned(blurred(posed, threads), threads)
+        return sharpened(posed, packing.flatten(tree, classes))
+    nodes = packing.flatten(_unpruned(posed, threads), classes)
+    return collapsed(nodes) if isinstance(learner, C45) else nodes
 
 
 def pruned(
@@ -76,7 +90,7 @@ def _pruned_by_folds(
 
     def losses(split: tuple[Rows, Rows]) -> Floats:
         own = grown(evolve(posed, rows=split[0]))
-        as_leaves = held_out_losses(posed, own, split[1])
+        as_leaves = node_losses(posed, own, split[1])
         return along_path(own, critical_alphas(own), [as_leaves], alphas).ravel()
 
     numbers = fold_numbers(posed.data, posed.rows, pruning.folds, pruning.seed)
@@ -92,10 +106,3 @@ def _typical_alphas(critical: Floats) -> Floats:
     """An alpha for each subtree on the path: the geometric middle of its range, as in Breiman."""
     roots = np.sqrt(path_alphas(critical))
     return np.append(roots[:-1] * roots[1:], np.inf)
-
-
-def held_out_losses(posed: Problem, nodes: flat.Nodes, rows: Rows) -> Floats:
-    """What each node would lose on these rows as a leaf, in the kernels' units."""
-    data, scaled = posed.data, nodes._replace(answer=nodes.answer * posed.scale)
-    reached = leaf_indices(router([nodes], data.schema.precision), data.values[rows.indices])
-    return losses_as_leaves(scaled, reached, posed.source.targets[rows.indices], rows.weights)
