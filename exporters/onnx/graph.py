@@ -50,7 +50,8 @@ def graph_around(tree_branches: dict[str, Any], model: Model) -> onnx.ModelProto
     """The model's graph, given the attributes that hold the branches of its trees."""
     schema, meaning = model.schema, lowered(model)
     graph = Graph(inputs := ports(schema))
-    trees = Trees(graph, _matrix(graph, schema, inputs), tree_branches, meaning)
+    first_leaves = np.flatnonzero(model.nodes[0].arity == 0)
+    trees = Trees(graph, _matrix(graph, schema, inputs), tree_branches, meaning, first_leaves)
     choice, has_scores = meaning.choice, isinstance(model.combine, Sum)
     if isinstance(choice, ByLeaf) and model.decision is None:
         label, answer = _classifier(trees, schema, _decisive(leaf_weights(meaning), choice))
@@ -141,7 +142,7 @@ def _classifier(trees: Trees, schema: Schema, leaves: Weights) -> tuple[str, str
 
 def _looked_up(trees: Trees, schema: Schema, choice: ByLeaf) -> tuple[str, str]:
     """The label and proportions of one tree's leaf, where the one is a function of the other."""
-    graph, matrix, tree_branches, meaning = trees
+    graph, matrix, tree_branches, meaning, _ = trees
     table, _, leaves = leaf_lines(leaf_weights(meaning), meaning)
     labels = np.zeros(len(table), np.intp)
     labels[leaves.weights.astype(np.intp)] = choice.labels[leaves.nodeids]

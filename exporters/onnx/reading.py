@@ -98,6 +98,9 @@ def _leaf_amounts(
             len(amounts) * outputs ** (table.ndim - 1), limits.TABLE_CELLS, "amounts"
         )
         own = targets >= has_base(base) * (outputs if table.ndim == 1 else 1)
+        carried = np.tile(base, np.count_nonzero(forest[0].arity == 0) * has_base(base))
+        if not np.array_equal(table[amounts[~own].astype(np.intp)].ravel(), carried):
+            raise FunctreeError("its leaves start from another base than the model's")
         trees, nodes, columns = trees[own], nodes[own], columns[own]
         amounts = table[amounts[own].astype(np.intp)]
         if table.ndim == 2:

@@ -31,6 +31,7 @@ class Trees(NamedTuple):
     matrix: str
     branches: dict[str, Any]
     meaning: Lowered
+    first_leaves: NDArray[np.intp]  # those of the first tree
 
 
 def leaf_weights(meaning: Lowered) -> Weights:
@@ -88,7 +89,7 @@ def _in_limbs(leaves: Weights, outputs: int) -> tuple[Weights, int]:
 
 
 def _in_any_order(trees: Trees, leaves: Weights, limbs: int) -> str:
-    graph, matrix, branches, meaning = trees
+    graph, matrix, branches, meaning, _ = trees
     outputs = len(meaning.base)
     total: str = graph.regressor(matrix, branches, leaves, limbs * outputs)
     if meaning.dtype != np.float32:
@@ -107,7 +108,7 @@ def has_base(base: tuple[float, ...]) -> bool:
 
 def _numbers_in_order(trees: Trees, leaves: Weights, speaks_for: NDArray[np.int64]) -> str:
     """Where each tree adds to one output, the ensemble has a target for each round and output."""
-    graph, _, _, meaning = trees
+    graph, meaning = trees.graph, trees.meaning
     outputs, first = len(meaning.base), int(has_base(meaning.base))
     order = np.argsort(speaks_for, kind="stable")
     rounds = np.empty_like(order)
@@ -128,7 +129,7 @@ def _numbers_in_order(trees: Trees, leaves: Weights, speaks_for: NDArray[np.int6
 
 def _lines_in_order(trees: Trees, leaves: Weights) -> str:
     """Where leaves add to several outputs, the ensemble has a target for each tree."""
-    graph, _, _, meaning = trees
+    graph, meaning = trees.graph, trees.meaning
     outputs, first = len(meaning.base), int(has_base(meaning.base))
     table, entries, pointers = leaf_lines(leaves, meaning)
     count = first + len(meaning.roots) - 1
@@ -175,7 +176,7 @@ def _tabulated(lines: Floats) -> tuple[Floats, Floats]:
 def _pointers(trees: Trees, leaves: Weights, targets: int, base: Floats) -> Any:
     """The ensemble's targets as indices. The first ones, which belong to no tree, hold `base`."""
     # onnxruntime drops a `base_values` that no leaf adds to, so the first tree's leaves carry it.
-    carriers = np.unique(leaves.nodeids[leaves.treeids == 0])
+    carriers = trees.first_leaves
     nodes, ids = np.repeat(carriers, len(base)), np.tile(np.arange(len(base)), len(carriers))
     leaves = Weights(*map(np.append, (0 * ids, nodes, ids, base[ids]), leaves))
     order = np.lexsort((leaves.nodeids, leaves.treeids))

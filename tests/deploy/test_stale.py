@@ -160,7 +160,7 @@ def move_the_cut(proto):
         (change("nodes_modes", 4, b"BRANCH_LT"), "not of the kind x <= value"),
         (change("target_weights", -1, 1), "leaf 4 of tree 1 holds other amounts"),
         (change("target_ids", -1, 1), "operator 0, TreeEnsembleRegressor, is not"),
-        (nudge_an_amount, "leaf 1 of tree 0 holds other amounts"),
+        (nudge_an_amount, "start from another base"),
         (loosen_the_comparison, "GreaterOrEqual, is not the model's"),
         (move_the_cut, "its constants are not the model's"),
     ],

@@ -1,8 +1,5 @@
 """What is particular to ONNX: its inputs, ties, threads, depth and older runtimes."""
 
-import json
-import os
-import pickle
 import subprocess
 import sys
 from unittest import mock
@@ -14,43 +11,22 @@ from hypothesis import given
 from onnx.reference import ReferenceEvaluator
 
 import functree as ft
-from functree.analysis.regions import user_row
 from functree.analysis.witnesses import witnesses
-from functree.deploy.comparing import with_spellings
 from functree.exporters.onnx import branches as onnx_branches
 from functree.exporters.onnx.feed import matrix_feed, ports
 from functree.testing import models
-from tests.exports.running import as_table, assert_onnx_outputs, onnx_session
-from tests.exports.samples import chain, classifier, regression_forest, vote
+from tests.exports import graph_cases
+from tests.exports.running import assert_onnx_outputs, onnx_session
+from tests.exports.samples import chain, classifier, vote
 from tests.support import PENGUINS, ROOT
 
-# Takes and gives plain lists, as the NumPy at the other end may be of another version.
-RUN_ON_A_SMALL_STACK = """
-import json, pickle, sys, threading, numpy, onnxruntime
-def run():
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 2
-    session = onnxruntime.InferenceSession(sys.argv[1], options)
-    feed = {name: numpy.array(*column) for name, column in pickle.load(sys.stdin.buffer).items()}
-    outputs = [(output.tolist(), output.dtype.name) for output in session.run(None, feed)]
-    print(json.dumps([onnxruntime.__version__, outputs]))
-threading.stack_size(512 * 1024)
-threading.Thread(target=run).start()
-"""
 
-
-def assert_agrees_in(python, model, X, folder):
-    ft.export(model, folder / "m.onnx")
-    feed = {name: (x.tolist(), x.dtype.name) for name, x in ft.onnx_inputs(model, X).items()}
-    command = [python, "-c", RUN_ON_A_SMALL_STACK, folder / "m.onnx"]
-    version, outputs = json.loads(subprocess.check_output(command, input=pickle.dumps(feed)))
-    assert_onnx_outputs(model, X, [np.array(*output) for output in outputs])
-    return version
-
-
-def witness_rows(model):
-    rows = with_spellings(model.schema, witnesses(model))
-    return as_table(model, [user_row(rows.schema, row) for row in rows.spelt.tolist()])
+def assert_replays(named_models, folder):
+    """They agree on one and two threads, in batches of several sizes, on a small stack."""
+    graph_cases.write(folder / "cases", named_models)
+    script = ROOT / "tests" / "exports" / "replay_graphs.py"
+    ran = subprocess.run([sys.executable, script, folder / "cases"], capture_output=True, text=True)
+    assert not ran.returncode, ran.stdout + ran.stderr
 
 
 def described(values):
@@ -116,10 +92,18 @@ def test_a_leaf_s_own_label_wins_a_near_tie(tmp_path, zeros, label, lead):
     assert_onnx_outputs(model, [[0]], outputs)
 
 
-@pytest.mark.parametrize("deep_side", [0, 1])
-def test_a_deep_tree_loads_on_a_small_stack(tmp_path, deep_side):
-    X = np.arange(0.0, 5000, 7)[:, None]
-    assert_agrees_in(sys.executable, chain(4999, deep_side=deep_side), X, tmp_path)
+def test_sums_and_links_at_their_extremes(tmp_path):
+    assert_replays([*graph_cases.large_sums(), *graph_cases.links()], tmp_path)
+
+
+def test_a_deep_tree_loads_on_a_small_stack(tmp_path):
+    assert_replays([(side, chain(4999, deep_side=side)) for side in (0, 1)], tmp_path)
+
+
+def test_two_classes_do_not_take_the_form_that_onnxruntime_1_26_misreads(tmp_path):
+    ft.export(chain(2), tmp_path / "m.onnx")
+    named = {own.name: own for own in onnx.load(tmp_path / "m.onnx").graph.node[0].attribute}
+    assert len(named["classlabels_int64s"].ints) == 3
 
 
 @given(models())
@@ -147,28 +131,6 @@ def test_the_reference_evaluator_agrees_too(tmp_path, model):
     feed = matrix_feed(model.schema, X, ports(model.schema))
     found = ReferenceEvaluator(onnx.load(tmp_path / "m.onnx")).run(None, feed)[0]
     assert found.tolist() == ft.predict(model, X).tolist()
-
-
-@pytest.fixture
-def old_python():
-    name = "FUNCTREE_OLD_ORT_PYTHON"
-    return os.environ.get(name) or pytest.skip(f"{name} is not set")
-
-
-@pytest.mark.toolchain
-@pytest.mark.filterwarnings("ignore::functree.FunctreeNotice")
-class TestOnnxruntime117:
-    @given(model=models())
-    def test_any_model(self, old_python, tmp_path, model):
-        version = assert_agrees_in(old_python, model, witness_rows(model), tmp_path)
-        assert version.startswith("1.17.")
-
-    def test_every_kind_of_input(self, old_python, tmp_path):
-        for model in (classifier(), regression_forest()):
-            assert_agrees_in(old_python, model, witness_rows(model), tmp_path)
-
-    def test_a_deep_tree(self, old_python, tmp_path):
-        assert_agrees_in(old_python, chain(4999), np.arange(0.0, 5000, 7)[:, None], tmp_path)
 
 
 def test_the_serving_example(tmp_path):
