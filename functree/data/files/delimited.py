@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import mmap
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -59,13 +59,12 @@ def blocks(
     read, width = 0, len(layout.names)
     with pa.OSFile(bytes(path)) as file, closing(_blank_lines(path, layout, delimiter)) as blanks:
         try:
-            for cells, has_breaks in batches(file):
+            for cells in batches(file):
                 places = np.arange(read, read := read + len(cells))
                 if padding_lines:
                     places += np.searchsorted(padding_lines, places, "right")
                 block = Block(cells, layout.first_row + places)
-                if has_breaks:
-                    _refuse_swallowed_rows(block, layout, delimiter)
+                _refuse_swallowed_rows(block, layout, delimiter)
                 yield block if width == 1 else _without_blank_lines(block, blanks)
         except pa.ArrowInvalid as error:
             raise _parse_error(error, ragged, layout) from None
@@ -74,7 +73,7 @@ def blocks(
 def _on_threads(
     stream: Any, layout: Layout, delimiter: str, missing: tuple[str, ...]
 ) -> list[Any] | None:
-    """The batches, unless there is a fault. With a row on each line, Arrow can cut without reading."""
+    """The batches, or None. Where each line is a row, Arrow can share them out unread."""
     options = _options(len(layout.names), delimiter, missing)
     breaks = any("\n" in cell or "\r" in cell for row in layout.sample for cell in row)
     options[1].newlines_in_values = breaks
@@ -88,7 +87,7 @@ def _on_threads(
 
 def _has_breaks(cells: Any) -> bool:
     has_controls = text_bytes(cells)[1].min(initial=255) <= ord("\r")
-    return has_controls and flags(pc.match_substring_regex(cells, "[\r\n]")).any()
+    return bool(has_controls and flags(pc.match_substring_regex(cells, "[\r\n]")).any())
 
 
 def _data_end(path: Path, delimiter: str) -> int:
@@ -113,12 +112,12 @@ def _options(
     return (
         pyarrow.csv.ReadOptions(
             column_names=names,
-            use_threads=not on_ragged and pa.cpu_count() > 1,
+            use_threads=not on_ragged,
             block_size=_BLOCK_BYTES,
         ),
         pyarrow.csv.ParseOptions(
             delimiter=delimiter,
-            newlines_in_values=bool(on_ragged),
+            newlines_in_values=True,
             ignore_empty_lines=False,
             invalid_row_handler=on_ragged,
         ),
