@@ -22,7 +22,7 @@ from functree.exporters.document_reading import read_meaning
 from functree.exporters.onnx.builder import Weights
 from functree.exporters.onnx.graph import MEANING, graph_around
 from functree.exporters.onnx.routes import TESTS, attributes_of, numbers_in, plainest, read_trees
-from functree.exporters.onnx.totals import TABLE, has_base
+from functree.exporters.onnx.totals import TABLE
 from functree.model import Model
 from functree.prediction.choices import ByLeaf
 from functree.prediction.lowering import Lowered, lowered
@@ -44,7 +44,7 @@ def own_model(proto: onnx.ModelProto) -> Model | None:
         except (json.JSONDecodeError, RecursionError):
             raise FunctreeError("its description is not JSON") from None
         width = vector_width(len(schema.classes), combine)
-        base = combine.base if isinstance(combine, Sum) else (-0.0,) * max(width, 1)
+        base = combine.base if isinstance(combine, Sum) else (0.0,) * max(width, 1)
         forest, weights = read_trees(proto, schema)
         amounts = _leaf_amounts(proto, forest, weights, base)
         forest = [
@@ -97,8 +97,8 @@ def _leaf_amounts(
         limits.require_at_most(
             len(amounts) * outputs ** (table.ndim - 1), limits.TABLE_CELLS, "amounts"
         )
-        own = targets >= has_base(base) * (outputs if table.ndim == 1 else 1)
-        carried = np.tile(base, np.count_nonzero(forest[0].arity == 0) * has_base(base))
+        own = targets >= any(base) * (outputs if table.ndim == 1 else 1)
+        carried = np.tile(base, np.count_nonzero(forest[0].arity == 0) * any(base))
         if not np.array_equal(table[amounts[~own].astype(np.intp)].ravel(), carried):
             raise FunctreeError("its leaves start from another base than the model's")
         trees, nodes, columns = trees[own], nodes[own], columns[own]

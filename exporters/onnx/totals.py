@@ -37,6 +37,8 @@ class Trees(NamedTuple):
 def leaf_weights(meaning: Lowered) -> Weights:
     """The payments, and a zero for a tree's last leaf if it has none: it shows where that ends."""
     counts, outputs, amounts = meaning.payments
+    # All that a base of 0.0 does is to make -0.0 into 0.0, so it need not be added after this.
+    amounts = amounts + np.copysign(0.0, meaning.base[0])
     last = meaning.roots[1:] - 1
     idle = last[counts[last] == 0]
     at = meaning.starts[idle]
@@ -101,15 +103,10 @@ def _in_any_order(trees: Trees, leaves: Weights, limbs: int) -> str:
     return total if outputs > 1 else graph.reshape(total)
 
 
-def has_base(base: tuple[float, ...]) -> bool:
-    """Whether adding the base can change a total. 0.0 changes -0.0, which only one output pays."""
-    return any(base) or (len(base) == 1 and not np.signbit(base[0]))
-
-
 def _numbers_in_order(trees: Trees, leaves: Weights, speaks_for: NDArray[np.int64]) -> str:
     """Where each tree adds to one output, the ensemble has a target for each round and output."""
     graph, meaning = trees.graph, trees.meaning
-    outputs, first = len(meaning.base), int(has_base(meaning.base))
+    outputs, first = len(meaning.base), int(any(meaning.base))
     order = np.argsort(speaks_for, kind="stable")
     rounds = np.empty_like(order)
     rounds[order] = (
@@ -130,7 +127,7 @@ def _numbers_in_order(trees: Trees, leaves: Weights, speaks_for: NDArray[np.int6
 def _lines_in_order(trees: Trees, leaves: Weights) -> str:
     """Where leaves add to several outputs, the ensemble has a target for each tree."""
     graph, meaning = trees.graph, trees.meaning
-    outputs, first = len(meaning.base), int(has_base(meaning.base))
+    outputs, first = len(meaning.base), int(any(meaning.base))
     table, entries, pointers = leaf_lines(leaves, meaning)
     count = first + len(meaning.roots) - 1
     found = _pointers(trees, pointers._replace(ids=pointers.ids + first), count, entries[:first])
