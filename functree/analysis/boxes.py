@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from functree.arrays import flat
 from functree.model import Model
-from functree.runtime.compiled import Ints, Record, array_of, inner
+from functree.runtime.compiled import Ints, Record, array_of, inlined, inner
 from functree.schema import Schema
 
 # What a branch asks of its feature: a value from `low` to `high`, or else perhaps none. A category
@@ -105,7 +105,7 @@ def _conditions(
     return conditions, codes
 
 
-@inner
+@inlined
 def narrow(forest: Forest, box: Box, asked: Record) -> bool:
     """Leave in the box only what meets a condition, and say whether anything is left."""
     span, old = box.spans[asked.feature], box.trail[box.top[0]]
@@ -123,7 +123,7 @@ def narrow(forest: Forest, box: Box, asked: Record) -> bool:
     return bool(span.low <= span.high or span.missing)
 
 
-@inner
+@inlined
 def widen(forest: Forest, box: Box, mark: Any) -> None:
     """Undo the narrowing since the trail was `mark` long."""
     while box.top[0] > mark:
@@ -143,7 +143,7 @@ def enter(forest: Forest, box: Box, node: Any) -> None:
         node = forest.links[node].parent
 
 
-@inner
+@inlined
 def next_code(box: Box, span: Record, code: float) -> float:
     """The first allowed category from `code` on, or a number past the span."""
     while code <= span.high and box.hits[span.codes + int(code)] != span.needed:
@@ -151,7 +151,7 @@ def next_code(box: Box, span: Record, code: float) -> float:
     return code
 
 
-@inner
+@inlined
 def _count(forest: Forest, box: Box, run: Record, times: int) -> None:
     span = box.spans[run.feature]
     span.needed += times * (run.sign > 0)

@@ -9,13 +9,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from functree.analysis.boxes import CONDITION, Box, Forest, enter, narrow, next_code, widen
-from functree.runtime.compiled import Floats, Ints, Record, array_of, as_float32, inner, kernel
+from functree.runtime.compiled import (
+    Floats,
+    Ints,
+    Record,
+    array_of,
+    as_float32,
+    inlined,
+    inner,
+    kernel,
+)
 
 # How many nodes to try in search of a row that tells two branches apart.
 SEARCH_STEPS = 128
 # How many to try in another tree for a claim that a row can also test, and how many such trees may
 # have none before the row is left as it is.
-SHARING_STEPS, SHARING_MISSES = 48, 12
+SHARING_STEPS, SHARING_MISSES = 48, 8
 
 # That `value` takes the branch into `node`, and not that into `rival`.
 CLAIM = np.dtype([("value", "f8"), ("node", "i4"), ("rival", "i4")], align=True)
@@ -78,7 +87,7 @@ def list_claims(
     return count
 
 
-@inner
+@inlined
 def _put(claims: Claims, count: int, value: float, node: int, rival: int) -> int:
     if count < len(claims):
         claims[count].value, claims[count].node, claims[count].rival = value, node, rival
@@ -150,7 +159,7 @@ def _share(forest: Forest, box: Box, agenda: Agenda, root: Any) -> bool:
     return False
 
 
-@inner
+@inlined
 def _holds(box: Box, span: Record, x: float) -> bool:
     if x != x:
         return bool(span.missing)
@@ -181,7 +190,7 @@ def _test(forest: Forest, box: Box, agenda: Agenda, at: Any, anyhow: bool) -> bo
     return True
 
 
-@inner
+@inlined
 def _tick(forest: Forest, agenda: Agenda, at: Any) -> None:
     node = -1 if agenda.tested[at] else agenda.claims[at].node
     agenda.tested[at] = 1
@@ -222,7 +231,7 @@ def _tell_apart(forest: Forest, box: Box, stack: Stack, answers: Any, ours: Any,
     return -1
 
 
-@inner
+@inlined
 def _example(span: Record, narrower: bool) -> float:
     """A whole number near a bound, or else a value with few digits, or else NaN."""
     low, high = span.low, span.high

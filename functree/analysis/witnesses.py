@@ -16,9 +16,12 @@ from functree.arrays.flat import Floats, Ints
 from functree.model import Model
 from functree.prediction.choices import ByLeaf
 from functree.prediction.lowering import lowered
+from functree.runtime.threads import thread_count, thread_map
 
 # The most cells of rows to make in one call of a kernel, which Ctrl-C must wait for.
 _CELLS_AT_ONCE = 2**17
+# A large forest is taken in groups of trees, one to a thread. Only a group's trees share rows.
+_TREES_A_GROUP, _NODES_A_GROUP = 48, 100_000
 
 
 class _Listed(NamedTuple):
@@ -38,26 +41,47 @@ def witnesses(
     other features are chosen so that the wrong branch would give another answer. With `most`, there
     are no more rows than that, spread evenly over the model. `advance` is told the share done.
     """
-    schema, forest, agenda = model.schema, forest_of(model), _agenda(model)
-    box, width = whole_box(schema, len(forest.links)), len(schema.features)
-    blank = np.where(box.spans["low"] <= box.spans["high"], 0.0, np.nan)
+    forest, agenda, width = forest_of(model), _agenda(model), len(model.schema.features)
     seeds = np.arange(len(agenda.claims), dtype=np.int32)
     if most is not None:
         np.random.default_rng(0).shuffle(seeds)
     # Most leaves are reached on the way to some other claim.
     seeds = seeds[np.argsort(agenda.claims["rival"][seeds] < 0, kind="stable")]
-    parts, count = [np.full((1, width), np.nan)], 1
-    while len(seeds) and (most is None or count < most):
-        size = max(_CELLS_AT_ONCE // width, 1)
-        now, seeds = np.split(seeds, [size if most is None else min(size, most - count)])
-        rows = np.tile(blank, (len(now), 1))
-        made = kernels.fill_witnesses(forest, box, agenda, now, schema.precision == "float32", rows)
-        parts.append(rows[:made].copy())
-        count += made
-        if advance:
-            advance(1 - len(seeds) / len(agenda.claims))
-        limits.require_at_most(count * width, limits.TABLE_CELLS, "cells of witness rows")
-    return _distinct(np.concatenate(parts))
+    count = min(len(forest.roots) // _TREES_A_GROUP, len(forest.links) // _NODES_A_GROUP, 8)
+    groups = np.array_split(forest.roots, max(count, 1) if most is None else 1)
+    nodes, done = agenda.claims["node"][seeds], [0]
+
+    def rows_for(roots: Ints) -> Floats:
+        own = seeds[(roots[0] <= nodes) & (nodes < forest.ends[roots[-1]])]
+        parts, made = [np.empty((0, width))], 1
+        batches = _batches(model, forest._replace(roots=roots), agenda)
+        while len(own) and (most is None or made < most):
+            size = max(_CELLS_AT_ONCE // width, 1)
+            now, own = np.split(own, [size if most is None else min(size, most - made)])
+            parts.append(batches(now))
+            made, done[0] = made + len(parts[-1]), done[0] + len(now)
+            cells = made * width * len(groups)
+            limits.require_at_most(cells, limits.TABLE_CELLS, "cells of witness rows")
+            if advance:
+                advance(done[0] / len(seeds))
+        return np.concatenate(parts)
+
+    found = thread_map(rows_for, groups, thread_count(None))
+    return _distinct(np.concatenate([np.full((1, width), np.nan), *found]))
+
+
+def _batches(model: Model, forest: Forest, agenda: kernels.Agenda) -> Callable[[Ints], Floats]:
+    """A function from claims to their rows, with scratch space of its own."""
+    box, narrower = whole_box(model.schema, len(forest.links)), model.schema.precision == "float32"
+    blank = np.where(box.spans["low"] <= box.spans["high"], 0.0, np.nan)
+    scratch = {name: getattr(agenda, name).copy() for name in ("pin", "stack", "turn")}
+    own = agenda._replace(**scratch)
+
+    def rows_for(seeds: Ints) -> Floats:
+        rows = np.tile(blank, (len(seeds), 1))
+        return rows[: kernels.fill_witnesses(forest, box, own, seeds, narrower, rows)].copy()
+
+    return rows_for
 
 
 def interior_rows(model: Model, count: int) -> Floats:

@@ -141,10 +141,14 @@ def verify(
             path, leaves, failure=str(error), stamped=found.stamped, mismatch=found.mismatch
         )
     wrong = np.flatnonzero(run.wrong).tolist()
+    # The witnesses reach every leaf, unless they were moved to values that the export can take.
+    covered = _leaves_covered(model, run.rows.matrix[: len(at_edges)], stage(85, 100))
+    if covered < leaves:
+        covered = _leaves_covered(model, run.rows.matrix, stage(100, 100))
     return Verification(
         path,
         leaves,
-        _leaves_covered(model, run.rows.matrix, stage(85, 100)),
+        covered,
         len(run.wrong),
         len(wrong),
         _disagreement(run, wrong[0]) if wrong else None,
