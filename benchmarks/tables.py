@@ -33,6 +33,20 @@ def few_valued(rows, columns, values=10):
     return (X * values / 12 + values / 2).clip(0, values - 1).astype(int).astype(np.float32), y
 
 
+def codes(rows):
+    """18 columns of 2 to 10 whole values, as float64, under a noisy rule."""
+    random = np.random.default_rng(0)
+    X = np.column_stack([random.integers(0, k, rows) for k in (2, 3, 4, 5, 7, 10) * 3]) * 1.0
+    signal = X[:, 1] + X[:, 2] * X[:, 0] - 0.4 * X[:, 5] + 0.5 * X[:, 9]
+    return X, (signal + random.normal(size=rows) > 1).astype(int)
+
+
+def skewed(rows, columns):
+    X, y = continuous(rows, columns)
+    X[:, ::3] = np.exp(X[:, ::3])
+    return X, y
+
+
 def with_missing(rows, columns, share=0.2):
     X, y = continuous(rows, columns)
     return np.where(np.random.default_rng(1).random(X.shape) < share, np.float32("nan"), X), y

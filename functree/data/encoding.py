@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,10 @@ from numpy.typing import NDArray
 from functree.data import rank_kernels
 from functree.data.rank_kernels import COLUMN, SMALL, Columns, Keys
 from functree.errors import FunctreeError
-from functree.runtime.sorting import COUNTS
+from functree.runtime.helper import start_helper
+from functree.runtime.sorting import COUNTS, sort_by_key
 from functree.runtime.threads import thread_map
+from functree.runtime.units import awaits_caching
 from functree.schema import Feature, Precision
 
 # Columns are sorted a few at a time: enough to share each pass over the rows, few enough to
@@ -28,6 +31,8 @@ def encode(
     """Each cell's key, each column's description, and the precision at which the keys hold."""
     if precision not in (None, "float32", "float64"):
         raise FunctreeError(f"precision must be 'float32' or 'float64', not {precision!r}")
+    if threads > 1:
+        _share_compiling()
     rows, width = values.shape
     keys, columns = np.empty((rows, width), np.uint32), np.zeros(width, COLUMN)
     for j, feature in enumerate(features):
@@ -69,3 +74,10 @@ def encode(
     keys.setflags(write=False)
     columns.setflags(write=False)
     return keys, columns, precision
+
+
+@cache
+def _share_compiling() -> None:
+    """Every fit starts here, so the first after installing sets another core to compiling."""
+    if awaits_caching(sort_by_key):
+        start_helper("functree.warm", "help_with_first_fit")

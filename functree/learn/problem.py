@@ -19,6 +19,7 @@ from functree.learn.kernels.records import Source
 from functree.learn.learners import C45, CART, DIRECTIONS, ID3, TreeLearner
 from functree.learn.policies import POLICIES
 from functree.learn.rows import Rows
+from functree.runtime.simd import FLOAT_LANES
 from functree.schema import Schema
 
 
@@ -73,6 +74,8 @@ def problem(
         **policies._asdict(),
         bounded=not (policies.multiway or criterion),
         monotone=monotone,
+        any_binary=np.count_nonzero(columns["top"] <= 2) >= FLOAT_LANES,
+        any_groups=policies.binned or data.schema.has_categories,
         criterion=code,
         last_criterion=code,
         custom=criterion.address if criterion else 0,

@@ -15,14 +15,16 @@ from functree.errors import FunctreeError
 from functree.learn.class_weights import rows_behind
 from functree.learn.kernels import records
 from functree.learn.kernels.best_first import put_in_preorder, rounded_gain
+from functree.learn.kernels.binary_columns import tally_binary
+from functree.learn.kernels.categories import score_groups
 from functree.learn.kernels.fused_growth import grow_nodes
 from functree.learn.kernels.midpoints import midpoints
 from functree.learn.kernels.records import NEVER, Growth, Scratch
-from functree.learn.kernels.tally import BLOCK_SIZE, FEW_ROWS, PASS_CELLS
+from functree.learn.kernels.tally import BLOCK_SIZE, PASS_CELLS, TILE_WORDS
 from functree.learn.learners import C45
 from functree.learn.problem import Problem
 from functree.learn.rows import Rows
-from functree.runtime.simd import FLOAT_LANES
+from functree.runtime.compiled import link
 from functree.runtime.sorting import COUNTS
 from functree.runtime.threads import abandonment, thread_map
 from functree.tree import Fork, Leaf, Stats, Tree
@@ -112,6 +114,10 @@ def _grown(problem: Problem, rows: Rows, features: range, one_node: bool) -> Gro
         np.empty(room if budget else 1, records.PAIR),
         np.empty((1 if one_node else 2, size), records.ROW),
     )
+    if job["any_binary"]:
+        link(tally_binary)
+    if job["any_groups"]:
+        link(score_groups)
     scratch, given = scratch_for(problem, size), rows.entries.view()
     given.setflags(write=True)  # only to have the arena's type: a second would double the code
     while (status := grow_nodes(jobs, problem.source, scratch, growth, given)) != records.DONE:
@@ -160,10 +166,11 @@ def scratch_for(problem: Problem, rows: int) -> Scratch:
     width, classes = len(problem.source.columns), len(problem.data.schema.classes)
     groups = min(problem.most_branches, rows) + 2
     slots = 64 + max(records.RUN_SLOTS, 2 * groups + 64) + 1
-    cells = PASS_CELLS + slots * max(classes, 3)
+    cells = PASS_CELLS + slots * max(classes, records.MOMENTS)
     limits.require_at_most(cells, limits.TABLE_CELLS, "pairs of a category and a class")
+    table = np.empty(cells + 8)  # to start on a cache line, which no slot then straddles
     return Scratch(
-        table=np.empty(cells),
+        table=table[-table.__array_interface__["data"][0] // 8 % 8 :],
         sides=np.empty(PASS_CELLS + 2 * slots),
         tops=np.empty(PASS_CELLS // 2 + slots, np.uint32),
         opened=np.empty(PASS_CELLS // 2 + slots, np.uint8),
@@ -178,8 +185,9 @@ def scratch_for(problem: Problem, rows: int) -> Scratch:
         child_of=np.empty(problem.most_branches + 1, np.int32),
         places=np.empty(problem.most_branches + 1, np.int32),
         blocks=np.empty(width * BLOCK_SIZE, np.int32),
+        seen=np.empty(len(problem.data) // 64 + 1, np.uint64),
         floats=np.empty(PASS_CELLS),
-        words=np.empty(FEW_ROWS + FLOAT_LANES + classes, np.uint32),
+        words=np.empty(TILE_WORDS + classes, np.uint32),
         abandoned=np.frombuffer(abandonment(), np.uint8),
     )
 

@@ -1,35 +1,41 @@
-"""How kernels are compiled: once, for the types in their annotations, and cached on disk."""
+"""The four kinds of compiled function, and the types that their annotations stand for.
+
+kernel    called from Python      compiled and cached on its own
+part      called from kernels     compiled and cached on its own
+inner     called from kernels     compiled into each caller
+inlined   called from kernels     compiled into each place that calls it
+"""
 
 from __future__ import annotations
 
-import contextlib
+import ctypes
 import inspect
-import re
-import sys
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache, wraps
 from itertools import product
-from pathlib import Path
-from typing import Annotated, Any, TypeAlias, TypeVar, cast, get_type_hints
+from typing import Annotated, Any, TypeAlias, TypeVar, cast, get_args, get_origin, get_type_hints
 
 import numba
 import numpy as np
 from llvmlite import binding, ir
-from numba.core import caching, cgutils, codegen, compiler, event
-from numba.core.compiler_lock import global_compiler_lock
-from numba.extending import intrinsic, register_jitable
+from numba.core import cgutils
+from numba.core.typing import templates
+from numba.extending import intrinsic, lower_builtin, register_jitable
 from numpy.typing import NDArray
 
-from functree.errors import FunctreeError
-from functree.runtime.collector import collector_paused
+from functree.runtime.references import Reference
 from functree.runtime.threads import stop_if_abandoned
+from functree.runtime.units import OPTIONS, InnerCompiler, unit
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def array_of(dtype: Any, dimensions: int = 1, *, readonly: bool = False) -> Any:
     return numba.types.Array(numba.from_dtype(np.dtype(dtype)), dimensions, "C", readonly=readonly)
+
+
+def record_of(dtype: Any) -> Any:
+    return numba.from_dtype(dtype)
 
 
 Ints: TypeAlias = Annotated[NDArray[np.int32], array_of(np.int32)]
@@ -43,6 +49,8 @@ Matrix: TypeAlias = Annotated[
     numba.types.Array(numba.float32, 2, "A", readonly=True, aligned=False),
     numba.types.Array(numba.float64, 2, "A", readonly=True, aligned=False),
 ]
+Sortable: TypeAlias = Annotated[NDArray[np.uint64], array_of(np.uint64)]
+Seed: TypeAlias = Annotated[Any, numba.uint64]
 # One element of a structured array, whose fields kernels read and write as attributes.
 Record: TypeAlias = Any
 
@@ -52,60 +60,15 @@ signed: Callable[[Any], int] = cast(Any, np.int64)
 low_half: Callable[[Any], int] = cast(Any, np.uint32)
 as_float32: Callable[[Any], Any] = cast(Any, np.float32)
 
-_IMPORT = r"(?m)^from (functree\S*) import (\([^)]*|.*)"
-# Kernels allocate nothing, so they can do without reference counts (`_nrt`).
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-
-
-class _ForLinking(codegen.JITCodeLibrary):  # type: ignore[misc]
-    """Code that is optimised only as part of a kernel.
-
-    Left alone, numba optimises each function and makes machine code of it once for every caller
-    above it, which triples the wait after installing.
-    """
-
-    _finalized: bool
-
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-
-    def _optimize_final_module(self) -> None:
-        self._finalized = True
-        self._get_module_for_linking()  # which keeps a copy
-        self._finalized = False
-        for function in self._final_module.functions:
-            if not function.is_declaration:
-                function.linkage = "available_externally"
-
-
-class _InnerCompiler(compiler.Compiler):  # type: ignore[misc]
-    def define_pipelines(self) -> Any:
-        self.state.library = _ForLinking(
-            self.state.targetctx.codegen(), self.state.func_id.func_qualname
-        )
-        return super().define_pipelines()
-
-
-class _Cache(caching.FunctionCache):  # type: ignore[misc]
-    """A cache that is damaged, or cannot be written, costs a compilation and nothing else."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            return super().load_overload(signature, context)
-        except Exception:  # unpickling a damaged file can raise anything
-            with contextlib.suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with contextlib.suppress(Exception):
-            super().save_overload(signature, compiled)
+# For each kernel and part, what compiles it: for every type that it takes, without what it calls.
+builders: dict[Callable[..., Any], Callable[[], object]] = {}
+_needed_parts: set[Callable[..., Any]] = set()
 
 
 def inner(function: Function, **options: bool) -> Function:
     """A function that only kernels call."""
     return cast(
-        Function, register_jitable(pipeline_class=_InnerCompiler, **_OPTIONS, **options)(function)
+        Function, register_jitable(pipeline_class=InnerCompiler, **OPTIONS, **options)(function)
     )
 
 
@@ -115,32 +78,35 @@ def inlined(function: Function) -> Function:
 
 
 def kernel(function: Function) -> Function:
-    """A function that Python calls. Its first call loads or compiles every type it takes."""
+    """A function that Python calls. It is loaded or compiled by its first call on each type."""
 
     @cache
-    def compiled() -> Any:
-        if numba.config.DISABLE_JIT:
-            raise FunctreeError("functree's kernels must be compiled: unset NUMBA_DISABLE_JIT")
-        # numba's cache misses edits to a callee in another file, so the name carries them.
-        function.__qualname__ = f"{function.__name__}_{_checksum(function.__module__)}"
-        dispatcher = numba.njit(function, **_OPTIONS)
-        with contextlib.suppress(RuntimeError):  # nowhere to write: compile in every process
-            dispatcher._cache = _Cache(function)
-        hints = get_type_hints(function, include_extras=True)
-        choices = [_numba_types(hints[name]) for name in inspect.signature(function).parameters]
-        with event.install_listener("numba:compile", _Announcer()), _settings():
-            for signature in product(*choices):
-                dispatcher.compile(signature)
-        dispatcher.disable_compile()
-        return dispatcher
+    def choices() -> tuple[list[int], list[list[Any]]]:
+        """The arguments that may have several types, and each variant's element types for them."""
+        every = _signatures(function)
+        varying = [i for i, kinds in enumerate(zip(*every, strict=True)) if len(set(kinds)) > 1]
+        return varying, [[np.dtype(kinds[i].dtype.name) for i in varying] for kinds in every]
+
+    @cache
+    def built(variant: int) -> Any:
+        return unit(function, _signatures(function)[variant], variant)
+
+    @cache
+    def compiled(variant: int = 0) -> Any:
+        for callee in parts_of(function):
+            link(callee)
+        return built(variant)
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
-        result = compiled()(*arguments)
+        varying, variants = choices()
+        variant = variants.index([arguments[i].dtype for i in varying]) if varying else 0
+        result = compiled(variant)(*arguments)
         stop_if_abandoned()  # after, since a kernel that notices leaves its work half done
         return result
 
     vars(call)["compiled"] = compiled
+    builders[call] = lambda: list(map(built, range(len(choices()[1]))))
     return cast(Function, call)
 
 
@@ -150,65 +116,80 @@ def unchecked(call: Function) -> Function:
     return cast(Function, overload.entry_point)
 
 
-@contextlib.contextmanager
-def _settings() -> Iterator[None]:
-    """LLVM's settings while a kernel compiles. They affect speed alone.
-
-    It must not turn `min` and `max` into branches, which data makes unpredictable. Most loops here
-    are too short to gain from unrolling, which would add a third to the time to compile.
-    """
-    with global_compiler_lock, collector_paused():
-        binding.set_option("", "-x86-cmov-converter=false")
-        binding.set_option("", "-unroll-runtime=false")
-        try:
-            yield
-        finally:
-            binding.set_option("", "-x86-cmov-converter=true")
-            binding.set_option("", "-unroll-runtime=true")
+def part(function: Function) -> Function:
+    """A large inner function. Its callers share one copy, and two processes can share the work."""
+    _needed_parts.add(function)
+    return optional_part(function)
 
 
+def optional_part(function: Function) -> Function:
+    """A part that only some tables or learners need, and that Python must first `link`."""
+    (kinds,) = _signatures(function)
+    arguments = [Reference(kind) if hasattr(kind, "instance_class") else kind for kind in kinds]
+    signature = _numba_types(get_type_hints(function)["return"])[0](*arguments)
+    # Callers find it through a named pointer, since a cached caller cannot hold its address.
+    name, pointer = f"{function.__module__}.{function.__name__}", ctypes.c_void_p()
+    binding.add_symbol(name, ctypes.addressof(pointer))
+
+    @cache
+    def built() -> Any:
+        dispatcher = unit(function, signature, no_cpython_wrapper=True)
+        (made,) = dispatcher.overloads.values()
+        pointer.value = made.library.get_pointer_to_function(made.fndesc.llvm_func_name)
+        return dispatcher
+
+    typing = templates.make_concrete_template(name, function, [signature])
+    templates.infer_global(function, numba.types.Function(typing))
+
+    @lower_builtin(function, *arguments)  # type: ignore[untyped-decorator]
+    def _call(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        convention, returns = context.call_conv, signature.return_type
+        kind = convention.get_function_type(returns, arguments).as_pointer()
+        named = builder.module.globals.get(name) or ir.GlobalVariable(builder.module, kind, name)
+        callee = builder.load(named)
+        with cgutils.if_unlikely(builder, cgutils.is_null(builder, callee)):
+            convention.return_user_exc(builder, RuntimeError, (f"{name} is not linked",))
+        status, result = convention.call_function(builder, callee, returns, arguments, values)
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+        return result
+
+    builders[function] = built
+    return function
+
+
+@cache
+def link(function: Callable[..., Any]) -> None:
+    """Make a part ready to be called."""
+    for callee in (*parts_of(function), function):
+        builders[callee]()
+
+
+def parts_of(function: Callable[..., Any]) -> list[Callable[..., Any]]:
+    """The parts that a function calls, however indirectly, other than through optional ones."""
+    found = [inspect.unwrap(function)]
+    for caller in found:
+        for callee in map(caller.__globals__.get, caller.__code__.co_names):
+            if inspect.isfunction(callee) and callee not in found:
+                found += [callee] * (callee in _needed_parts or callee not in builders)
+    return [callee for callee in found[1:] if callee in _needed_parts]
+
+
+def _signatures(function: Callable[..., Any]) -> list[tuple[Any, ...]]:
+    hints = get_type_hints(function, include_extras=True)
+    return list(product(*(_numba_types(hints[x]) for x in inspect.signature(function).parameters)))
+
+
+@cache
 def _numba_types(hint: Any) -> tuple[Any, ...]:
-    if hint in (int, float, bool):
+    if hint in (int, float, bool, type(None)):
         return (numba.typeof(hint()),)
+    if get_origin(hint) is tuple:
+        return (numba.types.BaseTuple.from_types([_numba_types(f)[0] for f in get_args(hint)]),)
     if hasattr(hint, "_fields"):
         fields = get_type_hints(hint, include_extras=True).values()
         return (numba.types.BaseTuple.from_types([_numba_types(f)[0] for f in fields], hint),)
     return tuple(hint.__metadata__)
-
-
-def _checksum(module: str) -> str:
-    """A digest of a module's source, and of every functree module that it imports."""
-    found = [module]
-    for name in found:
-        found += [other for other in _imports(name) if other not in found]
-    return f"{zlib.crc32(b''.join(map(_source, found))):08x}"
-
-
-@cache
-def _imports(module: str) -> list[str]:
-    """A name that is imported may be a module, as in `from functree.arrays import flat`."""
-    named = []
-    for source, names in re.findall(_IMPORT, _source(module).decode()):
-        named += [source, *(f"{source}.{name}" for name in re.findall(r"\w+", names))]
-    return [name for name in dict.fromkeys(named) if name in sys.modules]
-
-
-@cache
-def _source(module: str) -> bytes:
-    return Path(inspect.getfile(sys.modules[module])).read_bytes()
-
-
-@cache
-def _announce() -> None:
-    print("functree: compiling its kernels, which happens once after installing", file=sys.stderr)
-
-
-class _Announcer(event.Listener):  # type: ignore[misc]
-    def on_start(self, _: object) -> None:
-        _announce()
-
-    def on_end(self, _: object) -> None:
-        pass
 
 
 def _prefetch(typing: Any, matrix: Any, row: Any, column: Any) -> Any:

@@ -121,9 +121,21 @@ def _store(typing: Any, buffer: Any, at: Any, lanes: Any) -> Any:
     return numba.void(buffer, numba.intp, _lanes_of(buffer)), emit
 
 
+def _add_four(typing: Any, sums: Any, at: Any, amounts: Any, start: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        four = ir.VectorType(ir.DoubleType(), 4)
+        to = _address(context, builder, sums, arguments, four)
+        more = builder.load(_address(context, builder, amounts, arguments[2:], four), align=4)
+        builder.store(builder.fadd(builder.load(to, align=4), more), to, align=4)
+
+    return numba.void(sums, numba.intp, amounts, numba.intp), emit
+
+
 # In each lane, the third argument if the first is at most the second, and else the fourth.
 if_at_most: Callable[[Lanes, Lanes, Lanes, Lanes], Lanes] = intrinsic(_if_at_most)
 # The lanes from `at` on in a contiguous array of any shape, counted as if it were flat.
 load: Callable[[Any, int], Lanes] = intrinsic(_load)
 load_as_floats: Callable[[Any, int], Lanes] = intrinsic(_load_as_floats)  # from 32-bit integers
 store: Callable[[Any, int, Lanes], None] = intrinsic(_store)
+# sums[at : at + 4] += amounts[start : start + 4]
+add_four: Callable[[Any, int, Any, int], None] = intrinsic(_add_four)

@@ -4,21 +4,36 @@ from __future__ import annotations
 
 from typing import Any
 
-from functree.learn.kernels.records import AHEAD
-from functree.runtime.compiled import Floats, Record, inlined, inner, prefetch, signed, unsigned
+from functree.learn.kernels.records import (
+    AHEAD,
+    Entries,
+    Job,
+    Keys,
+    Plans,
+    Words,
+)
+from functree.runtime.compiled import (
+    ConstFloats,
+    Floats,
+    inlined,
+    optional_part,
+    prefetch,
+    signed,
+    unsigned,
+)
 from functree.runtime.simd import FLOAT_LANES, if_at_most, load, load_as_floats, store
 
 _SPARSEST = 4  # columns for each binary one, beyond which one at a time is faster
 
 
-@inner
+@optional_part
 def tally_binary(
-    job: Record,
-    keys: Any,
-    targets: Any,
-    rows: Any,
-    channel: Any,
-    plans: Any,
+    job: Job,
+    keys: Keys,
+    targets: ConstFloats,
+    rows: Entries,
+    channel: Words,
+    plans: Plans,
     table: Floats,
     sums: Floats,
 ) -> bool:
@@ -41,7 +56,7 @@ def tally_binary(
         row, coming = rows[i], rows[unsigned(min(i + AHEAD, len(rows) - 1))].index
         start, amount = row.index * keys.shape[1] + first, row.weight
         own = signed(channel[row.label]) if job.classes else 0
-        for c in range(own, own + 1 if job.classes else k):
+        for c in range(own, own + 1 if job.classes else 3):  # sizes only serve to bound slots
             for lane in range(0, line, FLOAT_LANES):
                 prefetch(keys, coming, first + lane)
                 # The last lanes step back to end with the last column, to stay in the table.

@@ -9,13 +9,24 @@ from typing import Any
 
 import numpy as np
 
-from functree.learn.kernels.records import CUSTOM, SPARE, TOTAL
+from functree.learn.kernels.records import (
+    CUSTOM,
+    NEVER,
+    SPARE,
+    TOTAL,
+    Entries,
+    Job,
+    Plans,
+    Scratch,
+    Source,
+)
 from functree.learn.kernels.scoring import (
     add_row,
     add_slots,
     at_least,
     clear_slots,
     copy_slot,
+    is_perfect,
     losses,
     rows_in,
     sweep,
@@ -23,7 +34,15 @@ from functree.learn.kernels.scoring import (
     x_log_x,
 )
 from functree.learn.kernels.tally import top_of
-from functree.runtime.compiled import Floats, Record, inner, low_half, unsigned
+from functree.learn.kernels.thresholds import sort_rows
+from functree.runtime.compiled import (
+    Floats,
+    Record,
+    inner,
+    low_half,
+    optional_part,
+    unsigned,
+)
 from functree.runtime.sorting import sort_by_key
 
 # Every subset is tried for up to this many categories.
@@ -33,8 +52,32 @@ ORDERINGS = 8
 _LOW_BITS = 6  # subsets are swept 2**6 at a time
 
 
+@optional_part
+def score_groups(job: Job, source: Source, scratch: Scratch, rows: Entries, plans: Plans) -> None:
+    """Find the best split of each grouped feature among some plans that have been tallied."""
+    table, tops, order, opened = scratch.table, scratch.tops, scratch.order, scratch.opened
+    job.direction = 0
+    for plan in plans:
+        if not plan.grouped or scratch.abandoned[0]:
+            continue
+        found = 0
+        if plan.coarse:
+            opened[plan.at], opened[plan.at + 1] = 0, 1
+            found = sort_rows(plan, 0, source, scratch, rows)
+        groups = _gather_groups(
+            job, plan, order[0][:found], source.targets, rows, scratch.channel, table, tops
+        )
+        scratch.constant_at[plan.feature] = NEVER if groups + plan.missing > 1 else job.depth
+        if job.multiway:
+            _score_branches(job, plan, groups, table)
+        else:
+            _best_subset(job, plan, groups, table, scratch.sides, tops, order, scratch.members)
+        if is_perfect(job, plan.loss):
+            break
+
+
 @inner
-def gather_groups(
+def _gather_groups(
     job: Record,
     plan: Record,
     entries: Any,
@@ -64,7 +107,7 @@ def gather_groups(
 
 
 @inner
-def score_branches(job: Record, plan: Record, groups: int, table: Floats) -> None:
+def _score_branches(job: Record, plan: Record, groups: int, table: Floats) -> None:
     """The gain and split information of one branch for each category."""
     clear_slots(table, job.channels, SPARE, SPARE + 1)
     loss, information, large_enough = 0.0, x_log_x(job.weight), 0
@@ -79,7 +122,7 @@ def score_branches(job: Record, plan: Record, groups: int, table: Floats) -> Non
 
 
 @inner
-def best_subset(
+def _best_subset(
     job: Record,
     plan: Record,
     groups: int,

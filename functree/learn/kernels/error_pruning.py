@@ -157,7 +157,8 @@ def _route(
         branches[i] = 0.0
     for i in range(len(rows)):
         x = values[rows[i].index, step.test >> 2]
-        taken[i] = child = node.arity if shared and x != x else signed(chosen(paths, step, x))
+        known = signed(chosen(paths, step, x))
+        taken[i] = child = max(known, node.arity * (shared & (x != x)))
         branches[2 * child] += rows[i].weight
         branches[2 * child + 1] += 1
 

@@ -24,13 +24,16 @@ from functree.learn.kernels.records import (
 from functree.learn.kernels.search import choose, mixed
 from functree.learn.kernels.stats import answer_as_parent, describe
 from functree.runtime.compiled import kernel
+from functree.runtime.references import reference
 
 # The cells to search before handing back to Python, which is where Ctrl-C is heard.
 _CELLS_BETWEEN_PAUSES = 5_000_000
 
 
 @kernel
-def grow_nodes(jobs: Jobs, source: Source, scratch: Scratch, growth: Growth, given: Entries) -> int:
+def grow_nodes(
+    jobs: Jobs, encoded: Source, buffers: Scratch, growth: Growth, given: Entries
+) -> int:
     """Grow the pending frames depth first, writing nodes in preorder; or only one, if asked.
 
     Under a budget of leaves, a split's children are parked until it is the best of those waiting,
@@ -38,7 +41,7 @@ def grow_nodes(jobs: Jobs, source: Source, scratch: Scratch, growth: Growth, giv
 
     A node changes `job`'s counts only once it is whole, so a call that stops can be made again.
     """
-    job, cells = jobs[0], 0
+    job, source, scratch, cells = jobs[0], reference(encoded), reference(buffers), 0
     frames, nodes, shares, operands, forks, arena = growth
     table, branches, taken = scratch.table, scratch.branches, scratch.order[0]
     while job.frames > job.floor or (job.forks and open_best(job, nodes, forks)):

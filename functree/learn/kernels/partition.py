@@ -5,28 +5,39 @@ from __future__ import annotations
 from typing import Any
 
 from functree.arrays.flat import CATEGORIES, MISSING, RANGES, THRESHOLD
-from functree.learn.kernels.records import J48_TIE, TIE, Source
+from functree.learn.kernels.records import (
+    J48_TIE,
+    TIE,
+    Entries,
+    Job,
+    Node,
+    Plan,
+    Source,
+)
 from functree.learn.kernels.tally import key_at
 from functree.runtime.compiled import (
     Floats,
+    Ints,
     Record,
+    Sortable,
     inlined,
     inner,
+    part,
     signed,
     unsigned,
 )
 
 
-@inner
+@part
 def route(
-    job: Record,
-    plan: Record,
-    node: Record,
+    job: Job,
+    plan: Plan,
+    node: Node,
     source: Source,
-    rows: Any,
-    members: Any,
-    child_of: Any,
-    taken: Any,
+    rows: Entries,
+    members: Ints,
+    child_of: Ints,
+    taken: Sortable,
     branches: Floats,
 ) -> None:
     """Note each row's child in `taken` and each child's weight and rows in `branches`."""
@@ -78,25 +89,19 @@ def _route_by_threshold(
 ) -> None:
     cut, none = unsigned(plan.key), unsigned(0xFFFFFFFFFFFFFFFF)
     feature, below, above = plan.feature, unsigned(0), none
-    first_weight = second_weight = 0.0
-    firsts = seconds = 0
+    seconds = unknown = unsigned(0)
     for i in range(len(rows)):
-        key, row = unsigned(key_at(keys, rows, i, feature)), rows[i]
-        place = key << unsigned(32) | unsigned(row.index)
-        past = unsigned(0) - unsigned(key > cut)  # all ones or none: there is no branch to guess
+        key, index = unsigned(key_at(keys, rows, i, feature)), rows[i].index
+        place, second = key << unsigned(32) | unsigned(index), unsigned(key > cut)
+        past = unsigned(0) - second  # all ones or none: there is no branch to guess
         below, above = max(below, place & ~past), min(above, place | ~past)
-        taken[i] = child = signed(key > cut) if key else missing_side
-        first_weight += row.weight * (child == 0)
-        second_weight += row.weight * (child == 1)
-        firsts += child == 0
-        seconds += child == 1
-    branches[0], branches[1], branches[2], branches[3] = (
-        first_weight,
-        firsts,
-        second_weight,
-        seconds,
-    )
-    branches[5] = len(rows) - firsts - seconds
+        taken[i], seconds = second, seconds + second
+    for i in range(len(rows) * (plan.missing and missing_side > 0)):
+        absent = unsigned(keys[rows[i].index, feature] == 0)
+        taken[i], unknown = taken[i] + absent * unsigned(missing_side), unknown + absent
+    branches[0], branches[2] = plan.left_weight, plan.whole_weight - plan.left_weight
+    branches[1], branches[3] = len(rows) - signed(seconds + unknown), seconds
+    branches[2 * missing_side + 1] += unknown
     node.kind, node.below, node.above = THRESHOLD if above != none else MISSING, below, above
 
 
@@ -148,8 +153,10 @@ def size_children(job: Record, node: Record, branches: Floats) -> int:
     return total
 
 
-@inner
-def deal(node: Record, rows: Any, taken: Any, branches: Floats, places: Any, out: Any) -> None:
+@part
+def deal(
+    node: Node, rows: Entries, taken: Sortable, branches: Floats, places: Ints, out: Entries
+) -> None:
     """Copy the rows to `out`, each child's from its entry in `places` on."""
     if node.arity == 2 and not branches[5]:
         first, second = unsigned(places[0]), unsigned(places[1])
@@ -157,6 +164,21 @@ def deal(node: Record, rows: Any, taken: Any, branches: Floats, places: Any, out
             child = taken[i]
             out[first ^ (first ^ second) & (unsigned(0) - child)] = rows[i]
             first, second = first + (child ^ unsigned(1)), second + child
+        return
+    if node.arity == 2 and branches[0] and branches[2]:
+        # A row with a side is written twice to the same place, which spares a branch.
+        first, second = unsigned(places[0]), unsigned(places[1])
+        first_share, second_share = branches[0], branches[2]
+        for i in range(len(rows)):
+            row, child = rows[i], taken[i]
+            goes_first, goes_second = ~child & unsigned(1), unsigned(child > 0)
+            shared = 1.0 * (goes_first & goes_second)
+            one = second ^ (first ^ second) & (unsigned(0) - goes_first)
+            other = first ^ (first ^ second) & (unsigned(0) - goes_second)
+            out[one], out[other] = row, row
+            out[one].weight = row.weight * max(first_share, 1 - shared)
+            out[other].weight = row.weight * max(second_share, 1 - shared)
+            first, second = first + goes_first, second + goes_second
         return
     for i in range(len(rows)):
         own = signed(taken[i])

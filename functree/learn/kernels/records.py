@@ -1,7 +1,8 @@
 """The records and buffers that the growing kernels share.
 
 A node is searched through a *table* of *slots*. A slot holds the *channels* of a set of rows: the
-weight of each class present, or the weight, sum and sum of squares of a regression's residuals.
+weight of each class present, or a regression's weight and the sums of its residuals, their squares
+and their sizes.
 A *loss* is an impurity times its weight, so the losses of a split's children add up.
 """
 
@@ -13,7 +14,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from functree.data.rank_kernels import COLUMN
-from functree.runtime.compiled import ConstFloats, ConstInts, Floats, Ints, array_of
+from functree.runtime.compiled import (
+    ConstFloats,
+    ConstInts,
+    Floats,
+    Ints,
+    Sortable,
+    array_of,
+    record_of,
+)
 
 GINI, ENTROPY, SQUARED_ERROR, CUSTOM, ERROR = range(5)  # ERROR is the weight misclassified
 DONE, PAUSED, NEEDS_ROOM, CRITERION_FAILED = range(4)
@@ -23,6 +32,7 @@ TIE = 1e-9  # the relative difference within which gains and weights are equal
 J48_TIE = 1e-6  # C4.5's is absolute
 
 NEVER = 2**31 - 1  # a depth
+MOMENTS = 4  # a regression's channels
 AHEAD = 12  # rows between asking for a cache line and reading it
 
 # Slots at fixed places, before those of the features.
@@ -60,6 +70,8 @@ JOB = _record(
     # What its options ask for.
     bounded="?",  # a split's worth is a concave loss alone, so edges bound the cuts between them
     monotone="?",
+    any_binary="?",  # there are enough two-valued columns to tally them together
+    any_groups="?",  # some column has categories, or ranges in place of numbers
     criterion="i8",  # while a kernel runs, that of the node in hand
     last_criterion="i8",  # for the nodes just above `max_depth`
     custom="i8",  # the address of a custom criterion
@@ -98,6 +110,7 @@ JOB = _record(
     loss="f8",
     tie="f8",  # losses this close are equal
     bar="f8",  # the lowest loss of any split so far
+    to_beat="f8",  # infinity, unless one sweep goes on where another ended
     run="i8",  # the first of the slots for a sorted run
     members="i8",
     failed="i8",
@@ -132,11 +145,12 @@ FRAME = _record(
 # How one feature is tallied in the node in hand, and its best split there.
 PLAN = _record(
     feature="u4",
-    cell="u4",  # where in `blocks` to read the place of a row's slot
+    lane="u4",  # its place in its block, while it is tallied
     low="i8",  # slot 1 holds the keys below this; each later slot spans 2**shift keys
     shift="i8",
     slots="i8",  # not counting slot 0, which holds the missing values
     at="i8",
+    grouped="?",  # its test is on groups of keys, and not a threshold
     binary="?",  # every key is 1 or 2
     coarse="?",  # a slot may hold several keys
     ranked="?",  # instead, a slot holds one key, which `tops` gives
@@ -151,6 +165,7 @@ PLAN = _record(
     whole="i8",  # the slot with every row that a cut divides
     minimum="f8",  # the rows that a cut must leave on each side
     left_weight="f8",
+    whole_weight="f8",
     gain="f8",
     split_information="f8",
     first_member="i8",
@@ -178,6 +193,10 @@ NODE = _record(
 )
 PAIR = _record(index="i4", value="f8")
 
+Job: TypeAlias = Annotated[Any, record_of(JOB)]
+Plan: TypeAlias = Annotated[Any, record_of(PLAN)]
+Node: TypeAlias = Annotated[Any, record_of(NODE)]
+Keys: TypeAlias = Annotated[NDArray[np.uint32], array_of(np.uint32, 2, readonly=True)]
 Plans: TypeAlias = Annotated[NDArray[Any], array_of(PLAN)]
 NodeRecords: TypeAlias = Annotated[NDArray[Any], array_of(NODE)]
 Pairs: TypeAlias = Annotated[NDArray[Any], array_of(PAIR)]
@@ -190,7 +209,7 @@ Jobs: TypeAlias = Annotated[NDArray[Any], array_of(JOB)]
 class Source(NamedTuple):
     """The encoded table."""
 
-    keys: Annotated[NDArray[np.uint32], array_of(np.uint32, 2, readonly=True)]
+    keys: Keys
     columns: Annotated[NDArray[Any], array_of(COLUMN, readonly=True)]
     targets: ConstFloats
     unscale: ConstFloats  # for each class, what undoes its class weight
@@ -215,6 +234,7 @@ class Scratch(NamedTuple):
     child_of: Ints  # each category's key
     places: Ints  # where in the arena each child's next row goes
     blocks: Ints  # the plans again, in lanes
+    seen: Sortable  # a bit for each key
     floats: Floats  # for a function's own use, until it returns
     words: Words  # likewise
     abandoned: Bytes  # another thread sets its one byte

@@ -16,11 +16,20 @@ from functree.learn.kernels.records import (
     ENTROPY,
     ERROR,
     GINI,
+    MOMENTS,
     SQUARED_ERROR,
     TIE,
     UNSCALE,
+    Job,
 )
-from functree.runtime.compiled import Floats, Record, inlined, inner, unsigned
+from functree.runtime.compiled import (
+    Floats,
+    Record,
+    inlined,
+    inner,
+    part,
+    unsigned,
+)
 
 # Weights are usually small whole numbers, and a logarithm costs more than the rest of a cut.
 _X_LOG_X = np.arange(4096.0) * np.log2(np.arange(4096.0).clip(1))
@@ -42,9 +51,9 @@ def quadratic_loss(squares: Any, terms: Any, weight: Any) -> Any:
 
 @inlined
 def _losses(
-    job: Record, criterion: int, k: int, table: Floats, part: int, whole: int
+    job: Record, criterion: int, k: int, table: Floats, own_slot: int, whole: int
 ) -> tuple[float, float]:
-    a, b = unsigned(part * k), unsigned(whole * k)
+    a, b = unsigned(own_slot * k), unsigned(whole * k)
     if criterion == SQUARED_ERROR:
         one, two = unsigned(1), unsigned(2)
         weight, total, squares = table[a], table[a + one], table[a + two]
@@ -54,7 +63,7 @@ def _losses(
             max(0.0, quadratic_loss(table[b + two] - squares, rest * rest, table[b] - weight)),
         )
     if criterion == CUSTOM:
-        return _custom_loss(job, table, part, -1), _custom_loss(job, table, whole, part)
+        return _custom_loss(job, table, own_slot, -1), _custom_loss(job, table, whole, own_slot)
     weight = rest_weight = terms = rest_terms = 0.0
     for c in range(k):
         own = table[a + unsigned(c)]
@@ -75,10 +84,10 @@ def _losses(
     )
 
 
-@inner
-def losses(job: Record, table: Floats, part: int, whole: int) -> tuple[float, float]:
-    """The loss of the rows in slot `part`, and of the other rows in slot `whole`."""
-    return _losses(job, job.criterion, job.channels, table, part, whole)
+@part
+def losses(job: Job, table: Floats, own_slot: int, whole: int) -> tuple[float, float]:
+    """The loss of the rows in `own_slot`, and of the other rows in slot `whole`."""
+    return _losses(job, job.criterion, job.channels, table, own_slot, whole)
 
 
 def _call(typing: Any, address: Any, weights: Any, count: Any) -> Any:
@@ -157,6 +166,12 @@ def at_least(job: Record, rows: float, minimum: float) -> bool:
 
 
 @inlined
+def is_perfect(job: Record, loss: float) -> bool:
+    """Whether a split leaves nothing for a later feature to improve on."""
+    return loss <= job.tie and job.bounded  # type: ignore[no-any-return]
+
+
+@inlined
 def clear_slots(table: Floats, k: int, start: int, end: int) -> None:
     for cell in range(unsigned(start * k), unsigned(end * k)):
         table[cell] = 0.0
@@ -176,6 +191,7 @@ def add_residual(table: Floats, cell: int, weight: float, residual: float) -> No
     table[cell] += weight
     table[cell + unsigned(1)] += weight * residual
     table[cell + unsigned(2)] += weight * residual * residual
+    table[cell + unsigned(3)] += weight * abs(residual)
 
 
 @inlined
@@ -191,7 +207,7 @@ def _sweep(
     whole: int,
     minimum: float,
 ) -> tuple[float, int, int]:
-    best, best_slot, cuts, tie = np.inf, -1, 0, job.tie
+    best, best_slot, cuts, tie = job.to_beat, -1, 0, job.tie
     rows = rows_in(job, table, whole) if minimum else 0.0
     for slot in range(start, end):
         left, right = _losses(job, criterion, k, table, slot, whole)
@@ -210,19 +226,19 @@ def _sweep(
     return best, best_slot, cuts
 
 
-@inner
+@part
 def sweep(
-    job: Record, table: Floats, sides: Floats, start: int, end: int, whole: int, minimum: float
+    job: Job, table: Floats, sides: Floats, start: int, end: int, whole: int, minimum: float
 ) -> tuple[float, int, int]:
     """Score the cut after each of some cumulative slots, noting both sides' losses in `sides`.
 
     Gives the lowest loss among cuts with `minimum` rows a side, its slot (the first on a tie, or
-    -1), and how many such cuts there are.
+    -1), and how many such cuts there are. A cut must do better than `job.to_beat`.
     """
     # The same code three times over: constants let the compiler unroll the commonest cases.
     criterion, k, monotone = job.criterion, job.channels, job.monotone
     if criterion == GINI and k == 2 and not monotone:
         return _sweep(job, GINI, 2, False, table, sides, start, end, whole, minimum)
     if criterion == SQUARED_ERROR and not monotone:
-        return _sweep(job, SQUARED_ERROR, 3, False, table, sides, start, end, whole, minimum)
+        return _sweep(job, SQUARED_ERROR, MOMENTS, False, table, sides, start, end, whole, minimum)
     return _sweep(job, criterion, k, monotone, table, sides, start, end, whole, minimum)

@@ -7,24 +7,33 @@ from typing import Any
 import numpy as np
 
 from functree.learn.kernels.binary_columns import copy_others, tally_binary
-from functree.learn.kernels.categories import best_subset, gather_groups, score_branches
+from functree.learn.kernels.categories import score_groups
 from functree.learn.kernels.records import (
     FIRST_SLOT,
     J48_TIE,
     NEVER,
+    Entries,
+    Job,
     Scratch,
     Source,
 )
-from functree.learn.kernels.scoring import clear_slots, losses, weight_of, x_log_x
+from functree.learn.kernels.scoring import clear_slots, is_perfect, losses, weight_of, x_log_x
 from functree.learn.kernels.shortlist import shortlist, worth_shortlisting
 from functree.learn.kernels.tally import lay_out, tally
 from functree.learn.kernels.thresholds import (
-    cut_between_slots,
-    cut_inside_slots,
-    open_slots,
-    sort_rows,
+    score_numbers,
 )
-from functree.runtime.compiled import Floats, Record, inlined, inner, low_half, signed, unsigned
+from functree.runtime.compiled import (
+    Floats,
+    Record,
+    Seed,
+    inlined,
+    inner,
+    low_half,
+    part,
+    signed,
+    unsigned,
+)
 
 
 @inlined
@@ -36,8 +45,8 @@ def mixed(seed: Any, salt: int) -> int:
     return x ^ x >> unsigned(31)  # type: ignore[no-any-return]
 
 
-@inner
-def choose(job: Record, source: Source, scratch: Scratch, rows: Any, seed: Any) -> int:
+@part
+def choose(job: Job, source: Source, scratch: Scratch, rows: Entries, seed: Seed) -> int:
     """The index of the winning plan, or -1 for a leaf.
 
     With `max_features`, features are drawn that many at a time until one of them can split.
@@ -51,7 +60,8 @@ def choose(job: Record, source: Source, scratch: Scratch, rows: Any, seed: Any) 
         features[unsigned(count)], varies = feature, scratch.constant_at[feature] >= known
         scratch.constant_at[feature] = NEVER if varies else scratch.constant_at[feature]
         count += varies
-    job.bar, job.members = job.loss + job.excess if job.monotone else np.inf, 0
+    job.bar = job.loss + job.excess if job.monotone else np.inf
+    job.members, job.to_beat = 0, np.inf
     while searched < count and winner < 0:
         drawn = min(searched + job.max_features, count)
         for i in range(searched, drawn if job.max_features < count else 0):
@@ -60,7 +70,7 @@ def choose(job: Record, source: Source, scratch: Scratch, rows: Any, seed: Any) 
         wanted, searched, planned = features[searched:drawn], drawn, 0
         if worth_shortlisting(job, len(rows), len(wanted)):
             wanted = wanted[: shortlist(job, source, scratch, rows, wanted)]
-        while planned < len(wanted) and not _perfect(job):
+        while planned < len(wanted) and not is_perfect(job, job.bar):
             # Two rows are parted by the first feature on which they differ.
             batch = wanted[planned : planned + 2 if len(rows) == 2 else len(wanted)]
             end = planned + lay_out(job, source.keys, columns, rows, batch, plans[planned:])
@@ -78,54 +88,24 @@ def choose(job: Record, source: Source, scratch: Scratch, rows: Any, seed: Any) 
 @inlined
 def _score(job: Record, source: Source, scratch: Scratch, rows: Any, plans: Any) -> None:
     """Find each planned feature's best split, in one pass over the rows and then some slots."""
-    keys, columns, targets = source.keys, source.columns, source.targets
-    table, sides, tops, order = scratch.table, scratch.sides, scratch.tops, scratch.order
-    constant_at, channel, abandoned = scratch.constant_at, scratch.channel, scratch.abandoned
-    opened = scratch.opened
+    keys, targets, table, channel = source.keys, source.targets, scratch.table, scratch.channel
     clear_slots(table, job.channels, FIRST_SLOT, plans[-1].at + plans[-1].slots + 1)
     others = plans
-    if tally_binary(job, keys, targets, rows, channel, plans, table, scratch.floats):
+    if job.any_binary and tally_binary(
+        job, keys, targets, rows, channel, plans, table, scratch.floats
+    ):
         others = scratch.spare_plans[: copy_others(plans, scratch.spare_plans)]
     if len(others):
-        tally(job, keys, targets, rows, channel, others, table, tops, scratch.words, scratch.blocks)
+        tally(job, source, scratch, rows, others)
     for plan in plans:
-        column = columns[plan.feature]
         plan.loss, plan.key, plan.missing_left, plan.cuts, plan.copies = np.inf, 0, False, 0, 0
-        plan.missing = column.missing and weight_of(job, table, plan.at) > 0
-        if _perfect(job) or abandoned[0]:
-            continue
-        job.direction = source.directions[plan.feature]
-        if not (column.categorical or job.binned):
-            cut_between_slots(job, plan, column.top, table, sides, tops)
-            constant_at[plan.feature] = NEVER if plan.copies else job.depth
-            continue
-        found = 0
-        if plan.coarse:
-            opened[plan.at], opened[plan.at + 1] = 0, 1
-            found = sort_rows(plan, signed(0), keys, rows, opened, order)
-        groups = gather_groups(job, plan, order[0][:found], targets, rows, channel, table, tops)
-        constant_at[plan.feature] = NEVER if groups + plan.missing > 1 else job.depth
-        if job.multiway:
-            score_branches(job, plan, groups, table)
-        else:
-            best_subset(job, plan, groups, table, sides, tops, order, scratch.members)
-    # Only now is the bar as low as slot edges can set it, which spares the most sorting.
-    for plan in plans:
-        job.direction = source.directions[plan.feature]
-        for copy in range(plan.copies if plan.coarse and not abandoned[0] else 0):
-            if open_slots(job, plan, copy, columns[plan.feature].top, table, sides, tops, opened):
-                entries = order[0][: sort_rows(plan, copy, keys, rows, opened, order)]
-                cut_inside_slots(
-                    job, plan, copy, entries, targets, rows, channel, table, sides, tops
-                )
-        if job.by_ratio and plan.cuts:
+        plan.missing = source.columns[plan.feature].missing and weight_of(job, table, plan.at) > 0
+    if job.any_groups:
+        score_groups(job, source, scratch, rows, plans)
+    score_numbers(job, source, scratch, rows, plans)
+    for plan in plans[: len(plans) * job.by_ratio]:
+        if plan.cuts > 0:
             _correct_for_cuts(job, plan, table)
-
-
-@inlined
-def _perfect(job: Record) -> bool:
-    """Whether a split leaves nothing for a later feature to improve on."""
-    return job.bar <= job.tie and job.bounded  # type: ignore[no-any-return]
 
 
 @inlined
@@ -144,11 +124,11 @@ def _best_gain(job: Record, plans: Any) -> int:
 @inner
 def _correct_for_cuts(job: Record, plan: Record, table: Floats) -> None:
     """C4.5 charges a numeric feature the bits that it takes to name one of its cuts."""
-    known = weight_of(job, table, plan.whole)
+    known = plan.whole_weight
     plan.gain = losses(job, table, plan.whole, plan.whole)[0] - plan.loss - np.log2(plan.cuts)
     plan.split_information = x_log_x(job.weight)
-    for part in (plan.left_weight, known - plan.left_weight, job.weight - known):
-        plan.split_information -= x_log_x(max(part, 0.0))
+    for child in (plan.left_weight, known - plan.left_weight, job.weight - known):
+        plan.split_information -= x_log_x(max(child, 0.0))
     if plan.gain < job.tie:
         plan.loss = np.inf
 

@@ -16,15 +16,25 @@ from functree.learn.kernels.records import (
     TIE,
     TOTAL,
     UNSCALE,
+    Entries,
+    Job,
     Scratch,
     Source,
 )
 from functree.learn.kernels.scoring import quadratic_loss, rows_in
-from functree.runtime.compiled import Floats, Record, inlined, inner, low_half, unsigned
+from functree.runtime.compiled import (
+    Floats,
+    Ints,
+    Record,
+    inlined,
+    low_half,
+    part,
+    unsigned,
+)
 from functree.runtime.simd import FLOAT_LANES, Lanes, if_at_most, load, store
 from functree.runtime.sorting import sort_by_key
 
-_MOST_ROWS = 96
+_MOST_ROWS = 40
 # The right side is the total less the left, which would lose a lighter row than this in rounding.
 _LIGHTEST = 1e-4
 
@@ -41,8 +51,8 @@ def worth_shortlisting(job: Record, rows: int, features: int) -> bool:
     return quadratic and 2 < rows <= min(_MOST_ROWS, 14 * (features - 1))
 
 
-@inner
-def shortlist(job: Record, source: Source, scratch: Scratch, rows: Any, features: Any) -> int:
+@part
+def shortlist(job: Job, source: Source, scratch: Scratch, rows: Entries, features: Ints) -> int:
     """Move the features that may yet win to the front, in order, and count them."""
     keys, columns, targets = source.keys, source.columns, source.targets
     table, work, words, order = scratch.table, scratch.floats, scratch.words, scratch.order
@@ -63,8 +73,10 @@ def shortlist(job: Record, source: Source, scratch: Scratch, rows: Any, features
             for i in range(size):
                 key = keys[rows[low_half(grouped[i])].index, feature]
                 work[unsigned(_KEYS + FLOAT_LANES * i + lane)] = key
-        if used:
-            store(work, _LOSSES, _lowest_losses(job, size, table, ends, work))
+        if used and job.classes:
+            store(work, _LOSSES, _lowest_losses(job, True, size, table, ends, work))
+        elif used:
+            store(work, _LOSSES, _lowest_losses(job, False, size, table, ends, work))
         for lane in range(used):
             loss, feature = work[_LOSSES + lane], features[places[lane]]
             if loss == np.inf:  # and it will have no cut further down either
@@ -100,9 +112,11 @@ def _group(
 
 
 @inlined
-def _lowest_losses(job: Record, size: int, table: Floats, ends: Any, work: Floats) -> Lanes:
+def _lowest_losses(
+    job: Record, classes: bool, size: int, table: Floats, ends: Any, work: Floats
+) -> Lanes:
     """For each lane's feature, the lowest loss of the cut after any row's key, or infinity."""
-    groups, sums_at = (job.channels, 0) if job.classes else (1, 1)
+    groups, sums_at = (job.channels, 0) if classes else (1, 1)
     squares = job.weight if job.classes else table[2]
     rows, lowest = rows_in(job, table, TOTAL), np.inf
     for cut in range(size):
@@ -113,7 +127,10 @@ def _lowest_losses(job: Record, size: int, table: Floats, ends: Any, work: Float
             for i in range(first, ends[group]):
                 other = load(work, _KEYS + FLOAT_LANES * i)
                 weight = if_at_most(other, key, weight + work[unsigned(_WEIGHTS + i)], weight)
-                total = if_at_most(other, key, total + work[unsigned(_AMOUNTS + i)], total)
+                if not classes:
+                    total = if_at_most(other, key, total + work[unsigned(_AMOUNTS + i)], total)
+            if classes:
+                total = weight
             rest, first = table[unsigned(sums_at + group)] - total, ends[group]
             left_rows = left_rows + weight * table[unsigned(UNSCALE * job.channels + group)]
             left, terms, rest_terms = left + weight, terms + total * total, rest_terms + rest * rest

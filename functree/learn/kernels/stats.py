@@ -5,10 +5,29 @@ from __future__ import annotations
 from typing import Any
 
 from functree.learn.kernels.monotone import hold
-from functree.learn.kernels.records import CUSTOM, TIE, TOTAL, UNSCALE
+from functree.learn.kernels.records import (
+    CUSTOM,
+    MOMENTS,
+    TIE,
+    TOTAL,
+    UNSCALE,
+    Entries,
+    Job,
+    Node,
+    Pairs,
+    Words,
+)
 from functree.learn.kernels.scoring import add_residual, at_least, losses, rows_in
 from functree.learn.kernels.tally import PASS_CELLS
-from functree.runtime.compiled import Floats, Record, inner, signed, unsigned
+from functree.runtime.compiled import (
+    ConstFloats,
+    Floats,
+    Record,
+    inner,
+    part,
+    signed,
+    unsigned,
+)
 
 
 @inner
@@ -23,16 +42,16 @@ def answer_as_parent(node: Record, parent: Record, shares: Any) -> None:
         shares[node.first_share + i] = shares[parent.first_share + i]
 
 
-@inner
+@part
 def describe(
-    job: Record,
-    node: Record,
-    rows: Any,
-    targets: Any,
-    unscale: Any,
-    channel: Any,
+    job: Job,
+    node: Node,
+    rows: Entries,
+    targets: ConstFloats,
+    unscale: ConstFloats,
+    channel: Words,
     table: Floats,
-    shares: Any,
+    shares: Pairs,
 ) -> bool:
     """Fill in a node's stats and the table's totals, and say whether it is worth a search."""
     if job.classes:
@@ -103,9 +122,9 @@ def _measure_values(job: Record, node: Record, rows: Any, targets: Any, table: F
             varied | (difference != 0),
         )
     node.answer = job.mean = first + offset / weight if varied else first
-    node.share_count, job.channels, job.weight = 0, 3, weight
-    for cell in range(6):
-        table[cell] = cell == 3 * UNSCALE
+    node.share_count, job.channels, job.weight = 0, MOMENTS, weight
+    for cell in range(2 * MOMENTS):
+        table[cell] = cell == MOMENTS * UNSCALE
     for row in rows:
         add_residual(table, unsigned(TOTAL), row.weight, targets[row.index] - job.mean)
     return varied

@@ -4,8 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-from functree.learn.kernels.records import AHEAD, FIRST_SLOT
-from functree.learn.kernels.scoring import add_residual, add_row
+from functree.learn.kernels.records import (
+    FIRST_SLOT,
+    MOMENTS,
+    Entries,
+    Job,
+    Plans,
+    Scratch,
+    Source,
+)
+from functree.learn.kernels.scoring import add_row
 from functree.runtime.compiled import (
     Floats,
     Ints,
@@ -13,30 +21,38 @@ from functree.runtime.compiled import (
     inlined,
     inner,
     low_half,
+    part,
     prefetch,
     signed,
     unsigned,
 )
-from functree.runtime.simd import INT_LANES, load, store
+from functree.runtime.simd import INT_LANES, add_four, load, store
 from functree.runtime.sorting import bit_length
 
 # In a node this small, a row's slot is its rank, found by comparing it with every other row.
 FEW_ROWS = 16
-ROWS_PER_SLOT = 8
 MOST_SLOTS = 512
 # The cells of table that one pass over the rows may fill, so that they stay in cache.
 PASS_CELLS = 2**16
 
-# A row's slots are worked out for a *block* of adjacent features at once. These are the places of
-# a block's lanes in `Scratch.blocks`, and of its first feature.
-_LOW, _SHIFT, _SLOTS, _AT, _CELL, _FIRST, BLOCK_SIZE = range(0, 7 * INT_LANES, INT_LANES)
+# Rows are tallied a *tile* at a time. Their slots are first worked out for a *block* of features at
+# once, so that the additions that follow need not wait for any key to come from memory.
+TILE = 32
+TILE_WORDS = TILE * (INT_LANES + 1)  # each row's lanes, then each row's channel
+# The places in `Scratch.blocks` of a block's lanes, and then of three numbers: its first feature,
+# or -1 if its features are too far apart to be read at once, and the range of its plans.
+_LOW, _SHIFT, _SLOTS, _AT, _FIRST, BLOCK_SIZE = range(0, 6 * INT_LANES, INT_LANES)
+_START, _END = _FIRST + 1, _FIRST + 2
+_CACHED_ROWS = 2048  # in a node this small, the rows' keys are still in cache
+_ADJACENT = 6  # the fewest features that are worth reading at once, if more are left
 
 
 @inlined
 def key_at(keys: Any, rows: Any, i: int, feature: Any) -> Any:
     """The key of `rows[i]`, in a loop that will soon want those after it."""
-    prefetch(keys, rows[unsigned(min(i + 2 * AHEAD, len(rows) - 1))].index, feature)
-    return keys[rows[i].index, feature]
+    if i + TILE < len(rows) * (len(rows) > _CACHED_ROWS):
+        prefetch(keys, rows[unsigned(i + TILE)].index, feature)
+    return keys[rows[unsigned(i)].index, feature]
 
 
 @inlined
@@ -68,10 +84,12 @@ def lay_out(job: Record, keys: Any, columns: Any, rows: Any, features: Any, plan
     in this node, if the criterion lets us bound what they hide, and otherwise a single slot.
     """
     size, at, count = len(rows), FIRST_SLOT, 0
-    budget = min(max(size // ROWS_PER_SLOT, 8), MOST_SLOTS, max(PASS_CELLS // 4 // job.channels, 8))
+    rows_a_slot = 16 if job.by_ratio else 6  # C4.5 takes more logarithms for each
+    budget = min(max(size // rows_a_slot, 8), MOST_SLOTS, max(PASS_CELLS // 4 // job.channels, 8))
     for feature in features:
         plan, column = plans[count], columns[feature]
         plan.feature, plan.low, plan.shift, plan.slots = feature, 2, 0, max(column.top, 1)
+        plan.grouped = column.categorical or job.binned
         plan.binary = column.top <= 2 and not column.missing
         plan.ranked = size <= FEW_ROWS and column.top > size
         plan.coarse = not plan.ranked and column.top > 2 * budget
@@ -79,7 +97,7 @@ def lay_out(job: Record, keys: Any, columns: Any, rows: Any, features: Any, plan
             plan.slots = size
         elif plan.coarse:
             plan.low, plan.slots = column.top + 1, 1
-            if job.bounded and not column.categorical:
+            if (job.bounded or job.by_ratio) and not column.categorical:
                 _span(plan, keys, rows, budget)
         plan.at = at
         at += (plan.slots + 1) * (2 if column.missing else 1)
@@ -102,80 +120,129 @@ def _span(plan: Record, keys: Any, rows: Any, budget: int) -> None:
         plan.slots = ((high - plan.low) >> plan.shift) + 3
 
 
-@inner
-def tally(
-    job: Record,
-    keys: Any,
-    targets: Any,
-    rows: Any,
-    channel: Any,
-    plans: Any,
-    table: Floats,
-    tops: Any,
-    words: Any,
-    blocks: Ints,
-) -> None:
+@part
+def tally(job: Job, source: Source, scratch: Scratch, rows: Entries, plans: Plans) -> None:
     """Add the rows to the slots of each plan."""
-    k, size = job.channels, len(rows)
-    if size <= FEW_ROWS:
+    keys, targets, table, channel = source.keys, source.targets, scratch.table, scratch.channel
+    cells, amounts, blocks = scratch.words, scratch.floats, scratch.blocks
+    if len(rows) <= FEW_ROWS:
         for plan in plans:
-            _tally_few(job, keys, targets, rows, channel, plan, table, tops, words)
+            _tally_few(job, keys, targets, rows, channel, plan, table, scratch.tops, cells)
         return
-    end, keys_are_slots = _arrange_blocks(plans, blocks), job.classes > 0
-    for plan in plans:
-        keys_are_slots &= not plan.coarse
-    for i in range(size):
-        row, coming = rows[i], rows[unsigned(min(i + AHEAD, size - 1))].index
-        for block in range(0, end, BLOCK_SIZE):
-            first = blocks[unsigned(block + _FIRST)]
-            prefetch(keys, coming, first)
-            prefetch(keys, coming, first + INT_LANES - 1)
-            if not keys_are_slots:
-                _find_cells(keys, row.index, first, k, blocks, block)
-        weight = row.weight
-        if keys_are_slots:
-            values, own = keys[row.index], channel[row.label]
-            for plan in plans:
-                table[unsigned((plan.at + values[plan.feature]) * k + own)] += weight
-        elif job.classes:
-            own = channel[row.label]
-            for plan in plans:
-                table[unsigned(low_half(blocks[plan.cell])) + own] += weight
-        else:
-            residual = targets[row.index] - job.mean
-            for plan in plans:
-                add_residual(table, unsigned(low_half(blocks[plan.cell])), weight, residual)
+    end, reach = _arrange_blocks(plans, blocks), 2 * TILE * (len(rows) > _CACHED_ROWS)
+    for start in range(0, len(rows), TILE):
+        tile, coming = rows[start : start + TILE], rows[start + TILE : start + reach]
+        for i in range(len(tile)):
+            weight, at = tile[i].weight, unsigned(MOMENTS * i)
+            amounts[at] = weight
+            if job.classes:
+                cells[unsigned(TILE * INT_LANES + i)] = channel[tile[i].label]
+            else:
+                residual = targets[tile[i].index] - job.mean
+                cells[unsigned(TILE * INT_LANES + i)] = 0
+                amounts[at + unsigned(1)] = weight * residual
+                amounts[at + unsigned(2)] = weight * residual * residual
+                amounts[at + unsigned(3)] = weight * abs(residual)
+        for at in range(0, end, BLOCK_SIZE):
+            block = blocks[at : at + BLOCK_SIZE]
+            own = plans[block[_START] : block[_END]]
+            _find_cells(keys, tile, own, block, job.channels, cells)
+            if job.classes:
+                _add_tile(True, len(tile), own, cells, amounts, table, keys, coming)
+            else:
+                _add_tile(False, len(tile), own, cells, amounts, table, keys, coming)
 
 
 @inlined
 def _arrange_blocks(plans: Any, blocks: Ints) -> int:
     """Give each plan its lane in a block, and say where the blocks end."""
-    end = 0
-    for plan in plans:
-        lane, block = plan.feature % INT_LANES, end
-        # A forest's features come in any order. Missing an older block only repeats some work.
-        for recent in range(max(0, end - 4 * BLOCK_SIZE), end, BLOCK_SIZE):
-            block = recent if blocks[recent + _FIRST] == plan.feature - lane else block
-        end = max(end, block + BLOCK_SIZE)
-        blocks[block + _FIRST], at = plan.feature - lane, block + lane
-        blocks[at + _LOW], blocks[at + _SHIFT] = plan.low, plan.shift
-        blocks[at + _SLOTS], blocks[at + _AT], plan.cell = plan.slots, plan.at, at + _CELL
-    return end
+    start = at = 0
+    while start < len(plans):
+        first, end, most = (
+            signed(plans[start].feature),
+            start + 1,
+            min(start + INT_LANES, len(plans)),
+        )
+        while end < most and 0 <= signed(plans[end].feature) - first < INT_LANES:
+            end += 1
+        if end < min(start + _ADJACENT, most):
+            first, end = -1, most
+        blocks[at + _FIRST], blocks[at + _START], blocks[at + _END] = first, start, end
+        for i in range(start, end):
+            plan = plans[i]
+            plan.lane = lane = i - start if first < 0 else signed(plan.feature) - first
+            blocks[at + lane + _LOW], blocks[at + lane + _SHIFT] = plan.low, plan.shift
+            blocks[at + lane + _SLOTS], blocks[at + lane + _AT] = plan.slots, plan.at
+        start, at = end, at + BLOCK_SIZE
+    return at
 
 
 @inlined
-def _find_cells(keys: Any, row: Any, first: int, k: int, blocks: Ints, block: int) -> None:
-    """Write where in the table a row's slot starts, for each feature of a block."""
-    at = row * keys.shape[1] + first
-    if at + INT_LANES <= keys.size:  # spare lanes run on into the next row
-        own = load(keys, at)
+def _find_cells(keys: Any, tile: Any, plans: Any, block: Ints, k: int, cells: Any) -> None:
+    """Write where in the table each row of a tile is to be added, for each plan of a block."""
+    first, width = block[_FIRST], keys.shape[1]
+    low, shift, slots = load(block, _LOW), load(block, _SHIFT), load(block, _SLOTS)
+    at = load(block, _AT)
+    for plan in plans[: len(plans) * (first < 0)]:
+        feature, lane = plan.feature, plan.lane
+        for i in range(len(tile)):
+            cells[unsigned(INT_LANES * i + lane)] = keys[tile[i].index, feature]
+    for i in range(len(tile)):
+        place = tile[i].index * width + first
+        if first < 0:
+            own = load(cells, INT_LANES * i)
+        elif place + INT_LANES <= keys.size:  # spare lanes run on into the next row
+            own = load(keys, place)
+        else:
+            for plan in plans:
+                cells[INT_LANES * i + plan.lane] = keys[tile[i].index, plan.feature]
+            own = load(cells, INT_LANES * i)
+        channel = cells[unsigned(TILE * INT_LANES + i)]
+        store(cells, INT_LANES * i, (at + slot_for(own, low, shift, slots)) * k + channel)
+
+
+@inlined
+def _add_tile(
+    classes: bool,
+    size: int,
+    plans: Any,
+    cells: Any,
+    amounts: Floats,
+    table: Floats,
+    keys: Any,
+    coming: Any,
+) -> None:
+    """Add a tile's rows at their cells, four plans at a time, and ask for the next tile's keys."""
+    whole = len(plans) & -4
+    for at in range(0, whole, 4):
+        a, b, c, d = plans[at].lane, plans[at + 1].lane, plans[at + 2].lane, plans[at + 3].lane
+        first, last = plans[at].feature, plans[at + 3].feature
+        for i in range(size):
+            if i < len(coming):
+                prefetch(keys, coming[i].index, first)
+                prefetch(keys, coming[i].index, last)
+            weight = amounts[unsigned(MOMENTS * i)]
+            _add(classes, table, cells, amounts, weight, i, a)
+            _add(classes, table, cells, amounts, weight, i, b)
+            _add(classes, table, cells, amounts, weight, i, c)
+            _add(classes, table, cells, amounts, weight, i, d)
+    for plan in plans[whole:]:
+        a, first = plan.lane, plan.feature
+        for i in range(size):
+            if i < len(coming):
+                prefetch(keys, coming[i].index, first)
+            _add(classes, table, cells, amounts, amounts[unsigned(MOMENTS * i)], i, a)
+
+
+@inlined
+def _add(
+    classes: bool, table: Floats, cells: Any, amounts: Floats, weight: float, i: int, lane: Any
+) -> None:
+    cell = cells[unsigned(INT_LANES * i + lane)]
+    if classes:
+        table[cell] += weight
     else:
-        for lane in range(min(INT_LANES, keys.shape[1] - first)):
-            blocks[block + _CELL + lane] = keys[row, first + lane]
-        own = load(blocks, block + _CELL)
-    low, shift = load(blocks, block + _LOW), load(blocks, block + _SHIFT)
-    slots = slot_for(own, low, shift, load(blocks, block + _SLOTS))
-    store(blocks, block + _CELL, (load(blocks, block + _AT) + slots) * k)
+        add_four(table, cell, amounts, MOMENTS * i)
 
 
 @inlined

@@ -26,29 +26,73 @@ from typing import Any
 
 import numpy as np
 
-from functree.learn.kernels.records import ENTROPY, ERROR, RUN_SLOTS, SPARE, TOTAL
+from functree.learn.kernels.records import (
+    ENTROPY,
+    ERROR,
+    NEVER,
+    RUN_SLOTS,
+    SPARE,
+    TOTAL,
+    Entries,
+    Job,
+    Plan,
+    Plans,
+    Scratch,
+    Source,
+)
 from functree.learn.kernels.scoring import (
     add_row,
     add_slots,
     at_least,
     clear_slots,
     copy_slot,
+    is_perfect,
     losses,
     rows_in,
     sweep,
     weight_of,
 )
-from functree.learn.kernels.tally import key_at, slot_for, slot_of, top_of
+from functree.learn.kernels.tally import TILE, key_at, slot_for, slot_of, top_of
 from functree.runtime.compiled import (
     Floats,
     Record,
     inlined,
     inner,
     low_half,
+    part,
     signed,
     unsigned,
 )
+from functree.runtime.simd import INT_LANES, load, store
 from functree.runtime.sorting import sort_by_key
+
+# C4.5 keeps a cut until another beats it by a tie, so cuts a few ties from the best have a say.
+_NEAR_TIES = 8
+
+
+@part
+def score_numbers(job: Job, source: Source, scratch: Scratch, rows: Entries, plans: Plans) -> None:
+    """Find the best cut of each numeric feature among some plans that have been tallied."""
+    table, sides, tops, opened = scratch.table, scratch.sides, scratch.tops, scratch.opened
+    for plan in plans:
+        if not plan.grouped:
+            job.direction = source.directions[plan.feature]
+            _cut_between_slots(job, plan, source.columns[plan.feature].top, table, sides, tops)
+            scratch.constant_at[plan.feature] = NEVER if plan.copies else job.depth
+        if is_perfect(job, plan.loss):
+            break
+    # Only now is the bar as low as slot edges can set it, which spares the most sorting.
+    for plan in plans:
+        job.direction, top = source.directions[plan.feature], source.columns[plan.feature].top
+        for copy in range(plan.copies if plan.coarse and not scratch.abandoned[0] else 0):
+            if not _open_slots(job, plan, copy, top, table, sides, tops, opened):
+                continue
+            if (
+                job.by_ratio
+            ):  # C4.5 counts every cut, and among near ties takes the first that it meets
+                plan.loss, plan.cuts = np.inf, _distinct(plan, source.keys, rows, top, scratch.seen)
+            found = sort_rows(plan, copy, source, scratch, rows)
+            _cut_inside_slots(job, plan, copy, scratch.order[0][:found], source, scratch, rows)
 
 
 @inlined
@@ -62,8 +106,8 @@ def _consider(job: Record, plan: Record, loss: float, key: int, missing_left: bo
     return better  # type: ignore[no-any-return]
 
 
-@inlined
-def cut_between_slots(
+@inner
+def _cut_between_slots(
     job: Record, plan: Record, top: int, table: Floats, sides: Floats, tops: Any
 ) -> None:
     """Make a feature's slots cumulative, and find the best cut between them."""
@@ -99,6 +143,7 @@ def cut_between_slots(
     plan.whole, plan.minimum = TOTAL, job.min_leaf
     if job.shares_missing:  # so a cut divides only the known rows
         plan.whole = at + last
+    plan.whole_weight = weight_of(job, table, plan.whole)
     if job.scales_minimum:
         share = 0.1 * rows_in(job, table, plan.whole) / job.classes
         plan.minimum = job.min_leaf if share <= job.min_leaf + job.tolerance else min(share, 25.0)
@@ -122,7 +167,7 @@ def _accumulate(table: Floats, k: int, first: int, last: int) -> None:
 
 
 @inner
-def open_slots(
+def _open_slots(
     job: Record,
     plan: Record,
     copy: int,
@@ -133,36 +178,69 @@ def open_slots(
     opened: Any,
 ) -> int:
     """Mark in `opened` the coarse slots that may hide the best cut, and count them."""
-    start, found = plan.at + copy * (plan.slots + 1), 0
-    bounded = job.bounded
+    start, found, promising = plan.at + copy * (plan.slots + 1), 0, False
+    bounded, whole = job.bounded or job.by_ratio, plan.whole
+    whole_loss = losses(job, table, whole, whole)[0] if job.shares_missing else job.loss
     reach = job.bar + 2 * job.tie if bounded else np.inf
     before, after = start + plan.first - 1, start + plan.last
+    if job.by_ratio:  # each feature's own best counts, if it pays for naming one of the cuts
+        cuts = 0
+        for slot in range(before + 1, after):
+            own = rows_in(job, table, slot)
+            allowed = at_least(job, min(own, rows_in(job, table, whole) - own), plan.minimum)
+            cuts += allowed and own > rows_in(job, table, slot - 1)
+        reach = min(plan.loss, whole_loss - np.log2(max(cuts, 1))) + _NEAR_TIES * job.tie
     for edge in (before, after):
         if edge == before and copy == 0:
-            sides[2 * edge], sides[2 * edge + 1] = 0.0, job.loss
-        elif edge == after and (copy or not plan.missing):
-            sides[2 * edge], sides[2 * edge + 1] = job.loss, 0.0
+            sides[2 * edge], sides[2 * edge + 1] = 0.0, whole_loss
+        elif edge == after and (copy or not (plan.missing and job.learns_missing)):
+            sides[2 * edge], sides[2 * edge + 1] = whole_loss, 0.0
         else:
-            sides[2 * edge], sides[2 * edge + 1] = losses(job, table, edge, TOTAL)
+            sides[2 * edge], sides[2 * edge + 1] = losses(job, table, edge, whole)
     opened[start] = 0
     for slot in range(before + 1, after + 1):
         # Adding rows to a side never lowers its loss.
         hopeful = sides[unsigned(2 * slot - 2)] + sides[unsigned(2 * slot + 1)] <= reach
         if hopeful and bounded:
-            hopeful = _tighter_bound(job, table, sides, slot) <= reach
+            hopeful = _tighter_bound(job, table, sides, slot, whole) <= reach
         if hopeful and plan.minimum and bounded:
-            beyond = rows_in(job, table, TOTAL) - rows_in(job, table, slot - 1)
+            beyond = rows_in(job, table, whole) - rows_in(job, table, slot - 1)
             hopeful = at_least(job, min(rows_in(job, table, slot), beyond), plan.minimum)
-        if hopeful:
+        if job.by_ratio:  # the cuts that leave too little on a side must be seen, to be left out
+            beyond = rows_in(job, table, whole) - rows_in(job, table, slot)
+            free = at_least(job, min(rows_in(job, table, slot - 1), beyond), plan.minimum)
+            promising |= hopeful
+            hopeful |= not free or slot == after
+        elif hopeful:
             own = slot - start
             hopeful = top_of(plan, tops, own, top) - top_of(plan, tops, own - 1, top) > 1
         opened[unsigned(slot)] = hopeful
         found += hopeful
+    if job.by_ratio and not promising:
+        plan.loss, plan.cuts, found = np.inf, 0, 0
     return found
 
 
+@inner
+def _distinct(plan: Record, keys: Any, rows: Any, top: int, seen: Any) -> int:
+    """How many different values of a feature some rows have."""
+    feature, count, one = plan.feature, unsigned(0), unsigned(1)
+    if top >> 6 < 4 * len(rows):
+        for word in range((top >> 6) + 1):
+            seen[word] = 0
+    else:
+        for i in range(len(rows)):
+            seen[keys[rows[i].index, feature] >> 6] = 0
+    seen[0] = one  # a missing value is none
+    for i in range(len(rows)):
+        key = unsigned(key_at(keys, rows, i, feature))
+        bits, shift = seen[key >> unsigned(6)], key & unsigned(63)
+        seen[key >> unsigned(6)], count = bits | one << shift, count + (~bits >> shift & one)
+    return signed(count)
+
+
 @inlined
-def _tighter_bound(job: Record, table: Floats, sides: Floats, slot: int) -> float:
+def _tighter_bound(job: Record, table: Floats, sides: Floats, slot: int, whole: int) -> float:
     """A loss that no cut inside a slot can go below."""
     k = job.channels
     before, after = (slot - 1) * k, slot * k
@@ -175,7 +253,7 @@ def _tighter_bound(job: Record, table: Floats, sides: Floats, slot: int) -> floa
         )
         for first, second in ((before, after), (after, before)):
             table[2 * SPARE], table[2 * SPARE + 1] = table[first], table[second + 1]
-            left, right = losses(job, table, SPARE, TOTAL)
+            left, right = losses(job, table, SPARE, whole)
             least = min(least, left + right)
         return least  # type: ignore[no-any-return]
     narrowest = min(low * (job.weight - low), high * (job.weight - high))
@@ -190,38 +268,38 @@ def _tighter_bound(job: Record, table: Floats, sides: Floats, slot: int) -> floa
             d = table[before + c] - share * low
             squared += max(d + (1 - share) * inside, share * (high - low - inside) - d) ** 2
     else:
-        swing = np.sqrt((high - low) * max(0.0, table[after + 2] - table[before + 2]))
+        swing = table[after + 3] - table[before + 3]
         squared = ((abs(table[before + 1] + table[after + 1]) + swing) / 2 + abs(table[1])) ** 2
     return job.loss - squared * job.weight / narrowest  # type: ignore[no-any-return]
 
 
-@inner
-def sort_rows(plan: Record, copy: int, keys: Any, rows: Any, opened: Any, order: Any) -> int:
-    """Sort the rows of marked slots into `order[0]`, each as its key above its place in `rows`."""
-    start, found, entries = plan.at + copy * (plan.slots + 1), unsigned(0), order[0]
-    feature, low, shift, slots = plan.feature, plan.low, plan.shift, plan.slots
-    for i in range(len(rows)):
-        key = key_at(keys, rows, i, feature)
-        entries[found] = unsigned(key) << unsigned(32) | unsigned(i)
-        found += opened[unsigned(start + slot_for(signed(key), low, shift, slots))]
-    sort_by_key(order[0], order[1], signed(found))
+@part
+def sort_rows(plan: Plan, copy: int, source: Source, scratch: Scratch, rows: Entries) -> int:
+    """Sort the rows of opened slots into `order[0]`, each as its key above its place in `rows`."""
+    keys, feature, entries, found = source.keys, plan.feature, scratch.order[0], unsigned(0)
+    opened, slots = scratch.opened[plan.at + copy * (plan.slots + 1) :], scratch.words
+    low, shift, last = plan.low, plan.shift, plan.slots
+    for start in range(0, len(rows), 4 * TILE):
+        size = min(4 * TILE, len(rows) - start)
+        for i in range(size):
+            slots[i] = key_at(keys, rows, start + i, feature)
+        for i in range(0, size, INT_LANES):
+            store(slots, i, slot_for(load(slots, i), low, shift, last))
+        for i in range(size):
+            entries[found] = start + i
+            found += opened[slots[i]]
+    for i in range(found):
+        entries[i] |= unsigned(keys[rows[entries[i]].index, feature]) << unsigned(32)
+    sort_by_key(entries, scratch.order[1], signed(found))
     return signed(found)
 
 
 @inner
-def cut_inside_slots(
-    job: Record,
-    plan: Record,
-    copy: int,
-    entries: Any,
-    targets: Any,
-    rows: Any,
-    channel: Any,
-    table: Floats,
-    sides: Floats,
-    tops: Any,
+def _cut_inside_slots(
+    job: Record, plan: Record, copy: int, entries: Any, source: Source, scratch: Scratch, rows: Any
 ) -> None:
     """Try the cut after each distinct key of the sorted rows, a run of slots at a time."""
+    table, sides, tops, channel = scratch.table, scratch.sides, scratch.tops, scratch.channel
     k, start, run = job.channels, plan.at + copy * (plan.slots + 1), job.run
     done, coarse_slot, previous, job.unordered = 0, -1, run, -1
     while done < len(entries):
@@ -233,13 +311,16 @@ def cut_inside_slots(
                 previous = start + coarse_slot - 1
             copy_slot(table, k, slot, previous)
             while done < len(entries) and entries[done] >> unsigned(32) == key:
-                add_row(job, table, slot, rows[low_half(entries[done])], channel, targets)
+                add_row(job, table, slot, rows[low_half(entries[done])], channel, source.targets)
                 done += 1
             tops[unsigned(slot)], previous = key, slot
             slot += 1
+        met = slot - run
         if done == len(entries) and coarse_slot == plan.last:
             slot -= 1  # no value lies beyond the last
+        job.to_beat = plan.loss if job.by_ratio else np.inf
         loss, best, cuts = sweep(job, table, sides, run, slot, plan.whole, plan.minimum)
-        plan.cuts += cuts
-        if cuts and _consider(job, plan, loss, signed(tops[best]), copy == 1):
+        plan.cuts -= met - cuts
+        if best >= 0 and _consider(job, plan, loss, signed(tops[best]), copy == 1):
             plan.left_weight = weight_of(job, table, best)
+    job.to_beat = np.inf

@@ -1,0 +1,51 @@
+"""`python -m functree.warm` compiles every kernel into the cache, so that no later run has to."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from functree.runtime.compiled import builders, parts_of
+from functree.runtime.helper import start_helper
+from functree.runtime.threads import thread_count
+
+
+def every_unit() -> list[Callable[..., Any]]:
+    """Every kernel and part in the package."""
+    package = Path(__file__).parent
+    for path in sorted(package.rglob("*.py")):
+        if re.search(rb"(?m)^@(kernel|part|optional_part)$", path.read_bytes()):
+            import_module(".".join(path.relative_to(package.parent).with_suffix("").parts))
+    return list(builders)
+
+
+def build(units: list[Callable[..., Any]]) -> None:
+    for unit in units:
+        builders[unit]()
+
+
+def help_with_all() -> None:
+    build(every_unit()[::-1])
+
+
+def help_with_first_fit() -> None:
+    """Compile what a fit needs, last thing first, to meet the fit halfway; then what may follow."""
+    from functree.learn.kernels.categories import score_groups
+    from functree.learn.kernels.error_pruning import prune_by_error
+    from functree.learn.kernels.fused_growth import grow_nodes
+    from functree.learn.kernels.midpoints import midpoints
+
+    build([midpoints, grow_nodes, *parts_of(grow_nodes)[::-1], prune_by_error, score_groups])
+
+
+def main() -> None:
+    if thread_count(None) > 1:
+        start_helper("functree.warm", "help_with_all")
+    build(every_unit())
+
+
+if __name__ == "__main__":
+    main()
