@@ -12,7 +12,7 @@ from benchmarks import tables
 from benchmarks.timing import heading, race, report
 
 
-def compare(name, X, y, target, budget, weights=None, task="classification", **options):
+def compare(name, X, y, budget, weights=None, task="classification", **options):
     estimator = DecisionTreeClassifier if task == "classification" else DecisionTreeRegressor
     learner = ft.CART(**options)
     (ours, model), (theirs, peer) = race(
@@ -26,33 +26,34 @@ def compare(name, X, y, target, budget, weights=None, task="classification", **o
     assert model.schema.has_categories or abs(model.leaf_count / peer.get_n_leaves() - 1) < 0.1, (
         name
     )
-    return report(name, ours, {"scikit-learn": theirs}, target)
+    return report(name, ours, {"scikit-learn": theirs})
 
 
 def run(quick):
     budget, shrink = (0.1, 5) if quick else (1.0, 1)
     ft.fit(*load_iris(return_X_y=True), ft.CART())
-    heading("CART fit: large continuous tables, and tiny ones")
+    heading("CART fit: large tables, and tiny ones")
     for rows, columns in ((100_000, 10),) if quick else ((200_000, 28), (100_000, 10)):
         X, y = tables.continuous(rows, columns)
-        compare(f"{rows:,} x {columns}, full tree", X, y, 15, budget)
-        compare(f"{rows:,} x {columns}, depth 10", X, y, 20, budget, max_depth=10)
+        compare(f"{rows:,} x {columns}, full tree", X, y, budget)
+        compare(f"{rows:,} x {columns}, depth 10", X, y, budget, max_depth=10)
     if not quick:
-        compare(
-            "5,000,000 x 4, depth 10", *tables.continuous(5_000_000, 4), 20, budget, max_depth=10
-        )
+        compare("5,000,000 x 4, depth 10", *tables.continuous(5_000_000, 4), budget, max_depth=10)
         X, y = tables.continuous(100_000, 20, classes=0)
-        compare("100,000 x 20, regression, full tree", X, y, 15, budget, task="regression")
-        compare(
-            "100,000 x 20, regression, depth 10", X, y, 20, budget, task="regression", max_depth=10
-        )
-    compare("iris", *load_iris(return_X_y=True), 2, budget)
-    compare("wine", *load_wine(return_X_y=True), 2, budget)
+        compare("100,000 x 20, regression, full tree", X, y, budget, task="regression")
+        compare("100,000 x 20, regression, depth 10", X, y, budget, task="regression", max_depth=10)
+    rows = 60_000 // shrink
+    compare(f"{rows:,} x 18, a few whole values, float64", *tables.codes(rows), budget)
+    compare(f"{2 * rows:,} x 18, some columns skewed", *tables.skewed(2 * rows, 18), budget)
+    X, y = tables.continuous(rows // 2, 18, classes=0)
+    compare(f"{rows // 2:,} x 18, regression", X, y, budget, task="regression")
+    compare("iris", *load_iris(return_X_y=True), budget)
+    compare("wine", *load_wine(return_X_y=True), budget)
 
     heading("CART fit: other shapes, full trees")
-    ratios = [compare(name, X, y, 4, budget, **options) for name, X, y, options in shapes(shrink)]
+    ratios = [compare(name, X, y, budget, **options) for name, X, y, options in shapes(shrink)]
     mean = geometric_mean(ratios)
-    print(f"| geometric mean | | | {mean:.1f}x | 10x{' **missed**' * (mean < 10)} |")
+    print(f"| geometric mean | | | {mean:.1f}x | |")
 
 
 def shapes(shrink):

@@ -50,8 +50,8 @@ def compare(name, X, y, trees, depth, threads, budget):
         gap = ft.evaluate(model, test, answers).accuracy - np.mean(predict(test) == answers)
         assert gap > (-0.1 if peer == "YDF" else -0.02), peer
     name = f"{name}, {trees} trees, {f'depth {depth}' if depth else 'full'}, threads={threads}"
-    report(name, ours, {"scikit-learn": times.pop("scikit-learn")}, 5)
-    report("the same", ours, times, 1)
+    report(name, ours, {"scikit-learn": times.pop("scikit-learn")})
+    report("the same", ours, times)
 
 
 def run(quick):

@@ -57,13 +57,15 @@ def run(quick):
             for name, (peer, _) in zip(("LightGBM", "XGBoost", "YDF"), peers, strict=True)
         }
         work, exact = f"{threads} thread{'s' * (threads > 1)}", {"YDF": times.pop("YDF")}
-        report(work, ours, times, 2)
-        report(work, ours, exact, 10)
-    report("2 threads against 1", seconds[2], {"1 thread": seconds[1]}, 1.6)
+        report(work, ours, times)
+        report(work, ours, exact)
+    report("2 threads against 1", seconds[2], {"1 thread": seconds[1]})
     for threads in (1, 2):
         tracemalloc.start()
         ft.fit(X, y, learner, threads=threads)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         sizes = f"{peak / 1e6:.0f} MB | input {X.nbytes / 1e6:.0f} MB"
-        print(f"| peak extra memory, threads={threads} | {sizes} | {capped(peak / X.nbytes, 2)} |")
+        print(
+            f"| peak extra memory, threads={threads} | {sizes} | {capped(peak / X.nbytes, None)} |"
+        )

@@ -11,6 +11,7 @@ from typing import Any
 from functree.runtime.compiled import builders, parts_of
 from functree.runtime.helper import start_helper
 from functree.runtime.threads import thread_count
+from functree.runtime.units import awaits_caching
 
 
 def every_unit() -> list[Callable[..., Any]]:
@@ -42,9 +43,10 @@ def help_with_first_fit() -> None:
 
 
 def main() -> None:
-    if thread_count(None) > 1:
+    units = every_unit()
+    if thread_count(None) > 1 and any(map(awaits_caching, units)):
         start_helper("functree.warm", "help_with_all")
-    build(every_unit())
+    build(units)
 
 
 if __name__ == "__main__":

@@ -82,6 +82,15 @@ def random_table(seed):
     return X.mask(holes), y.astype(str)
 
 
+def gappy_table(seed):
+    """Large enough for coarse slots, in which most rows are small shares of one with gaps."""
+    random = np.random.default_rng(seed)
+    X = (random.normal(size=(2500, 4)) * [8, 64, 512, 4096]).round() / 4
+    signal = X[:, 0] * X[:, 1] / 32 + np.sin(X[:, 2] / 64) + random.normal(0, 0.3, 2500)
+    y = np.digitize(signal, [-0.5, 0.6][: 1 + seed % 2]).astype(str)
+    return pd.DataFrame(X).add_prefix("c").mask(random.random(X.shape) < 0.1 * seed), y
+
+
 def first_id3_difference(data, node, theirs, rows):
     """None, or the gains of our test and of Weka's where the trees first part."""
 
@@ -103,7 +112,7 @@ def first_id3_difference(data, node, theirs, rows):
 def test_random_tables_give_the_trees_of_weka_run_here(tmp_path):
     if not weka.JAR.exists():
         pytest.skip("Weka is not installed")
-    tables = [random_table(seed) for seed in range(400)]
+    tables = [random_table(seed) for seed in range(400)] + list(map(gappy_table, range(7)))
     paths = [weka.write_arff(tmp_path / f"{i}.arff", *table) for i, table in enumerate(tables)]
     command = [tool("java"), "-cp", weka.JAR, Path(__file__).with_name("WekaTrees.java"), *paths]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
