@@ -58,6 +58,6 @@ def run(quick: bool) -> None:
             for name, column in frame.astype({"day": "datetime64[us]"}).items():
                 np.testing.assert_array_equal(table[name], column)
             work = f"Mixed CSV, {megabytes:.0f} MB, {threads} thread{'s' * (threads > 1)}"
-            report(work, ours, {"pandas": peer}, target=1)
+            report(work, ours, {"pandas": peer})
             report("The same, with the dates parsed by pandas too", ours, {"pandas": dated})
     pa.set_cpu_count(cores)

@@ -17,11 +17,14 @@ def read(row):
     """The values that the trees compare, by name."""
     if hasattr(row, "keys"):
         cells = {str(key): row[key] for key in row.keys()}
-        for place, (name, reader) in enumerate(FEATURES.items()):
-            if name == f"x{place}" and name not in cells and str(place) in cells:
-                cells[name] = cells[str(place)]
+        for name, reader in FEATURES.items():
             if reader and name not in cells:
-                raise ValueError(f"the row has no column {name!r}")
+                # A name may have spaces for its underscores, and x0 may be labelled 0.
+                spelt = {k: "x" + k if k.isdigit() else k.replace(" ", "_") for k in cells}
+                alike = [k for k in cells if k not in FEATURES and spelt[k] == name]
+                if len(alike) != 1:
+                    raise ValueError(f"the row has no column {name!r}")
+                cells[name] = cells[alike[0]]
         row = [cells.get(name) for name in FEATURES]
     elif isinstance(row, (str, bytes)) or len(row) != len(FEATURES):
         raise ValueError(f"a row must hold {len(FEATURES)} values, not {row!r:.60}")

@@ -78,9 +78,9 @@ class Dates:
         distinct, codes = np.unique(self.values.astype("datetime64[us]"), return_inverse=True)
         zone = dt.UTC if self.zoned else None
         levels = (
-            x.replace(tzinfo=zone) if isinstance(x, dt.date) else x for x in distinct.tolist()
+            x.replace(tzinfo=zone) if isinstance(x, dt.datetime) else x for x in distinct.tolist()
         )
-        return Coded(list(levels), codes)
+        return Coded(list[Any](levels), codes)
 
 
 @frozen(eq=False)

@@ -65,10 +65,9 @@ def _by_name(reader: Model | Schema, schema: Schema, row: Mapping[Any, Any]) -> 
         return [row[name] for name in schema.names]
     cells = {str(key): value for key, value in row.items()}
     names = _labels(schema, cells) or schema.names
-    for name, wanted in zip(names, needed_features(reader), strict=True):
-        if wanted and name not in cells:
-            raise _no_column(name, cells, schema)
-    return list(map(cells.get, names))
+    pairs = zip(names, needed_features(reader), strict=True)
+    keys = (_spaced(x, cells, schema) if wanted and x not in cells else x for x, wanted in pairs)
+    return list(map(cells.get, keys))
 
 
 def _labels(schema: Schema, present: Mapping[str, Any]) -> Sequence[str]:
@@ -90,14 +89,19 @@ def _find(table: Table, name: str, schema: Schema) -> str:
     try:
         return table.find(name)
     except FunctreeError:
-        raise _no_column(name, table.names, schema) from None
+        return _spaced(name, table.names, schema)
 
 
-def _no_column(name: str, present: Iterable[str], schema: Schema) -> FunctreeError:
+def _spaced(name: str, present: Iterable[str], schema: Schema) -> str:
+    """The one column that has spaces for an absent name's underscores, which LightGBM puts in."""
     spare = [other for other in present if other not in (*schema.names, schema.target)]
+    if len(alike := [other for other in spare if other.replace(" ", "_") == name]) == 1:
+        return alike[0]
     hint = suggestion(name, spare)
     near = f": is it {hint.removeprefix('did you mean ')}" if hint.startswith("did") else ""
-    return FunctreeError(f"the model needs a column {name!r}, which the data does not have{near}")
+    raise FunctreeError(
+        f"the model needs a column {name!r}, which the data does not have{near}"
+    ) from None
 
 
 def require_width(schema: Schema, width: int, found: str) -> None:

@@ -33,7 +33,7 @@ from functree.data.targets import (
     weights_of,
 )
 from functree.errors import FunctreeError, Option
-from functree.schema import Feature, Label, Precision, Schema, Task
+from functree.schema import Feature, Form, Label, Precision, Schema, Task
 
 Names: TypeAlias = Iterable[str | int] | str
 
@@ -72,16 +72,17 @@ def training_schema(given: TrainingData, columns: NDArray[Any], precision: Preci
     )
 
 
-@lru_cache(maxsize=4096)
-def _found_number(feature: Feature, fractions: bool, gaps: bool) -> Feature:
-    zoned = bool(feature.zoned) if feature.kind == "date" else None
-    return evolve(feature, whole=not fractions, had_missing=gaps, zoned=zoned)
-
-
 def _as_found(feature: Feature, fractions: bool, gaps: bool) -> Feature:
+    if feature.kind == "number":
+        return _number(feature.name, feature.form, feature.suffix, not fractions, gaps)
     if feature.kind == "category":
         return evolve(feature, had_missing=gaps)
-    return _found_number(feature, fractions, gaps)
+    return evolve(feature, whole=not fractions, had_missing=gaps, zoned=bool(feature.zoned))
+
+
+@lru_cache(maxsize=4096)
+def _number(name: str, form: Form | None, suffix: str, whole: bool, gaps: bool) -> Feature:
+    return Feature(name, form=form, suffix=suffix, whole=whole, had_missing=gaps)
 
 
 def training_data(

@@ -187,3 +187,11 @@ def test_a_packed_file_is_read_within_the_limit(monkeypatch, packing):
 def test_a_row_of_units_is_never_a_row_in_silence(second, rows, message):
     with pytest.warns(ft.FunctreeNotice, match=message):
         assert len(read(f"mass,speed,y\n{second}\n1,2,a\n3,4,b\n5,6,a\n")["mass"]) == rows
+
+
+@pytest.mark.parametrize("padding", range(0, 64, 8))
+def test_a_late_cell_of_many_lines_stays_whole_wherever_the_blocks_end(monkeypatch, padding):
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 64)
+    cell = "p, q\n" * 6 + "r, s"
+    table = read("n,note\n" + "1,a\n" * (250 + padding // 4) + f'2,"{cell}"\n3,b\n')
+    assert table["note"][-3:].tolist() == ["a", cell, "b"]

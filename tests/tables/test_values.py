@@ -57,11 +57,18 @@ def test_batches_rows_and_the_export_agree(column, how):
     assert ft.predict(model, pd.DataFrame({"x": column})).tolist() == LABELS
 
 
-@pytest.mark.parametrize("name", ["intervals", "times", "months", "decimals", "durations"])
+@pytest.mark.parametrize("name", ["intervals", "times", "months", "decimals"])
 def test_categories_that_are_the_text_of_such_values(name):
     frame = pd.DataFrame({"x": COLUMNS[name].astype("category")})
     model = ft.fit({"x": list(map(str, frame["x"]))}, LABELS, ft.CART())
     assert_all_agree(model, frame, LABELS)
+
+
+def test_pandas_durations_match_their_text():
+    column = COLUMNS["durations"].astype("category")
+    model = ft.fit({"x": list(map(str, column))}, LABELS, ft.CART())
+    assert ft.predict(model, {"x": column}).tolist() == LABELS
+    assert [ft.predict_one(model, [x]) for x in column] == LABELS
 
 
 @pytest.mark.parametrize("name", ["intervals", "times", "months", "decimals"])
@@ -190,3 +197,18 @@ def test_another_librarys_model_counts_a_durations_ticks(unit, size):
     assert_all_agree(model, frame, LABELS)
     assert ft.predict(model, pa.table(frame)).tolist() == LABELS
     assert ft.predict(model, {"x": list(frame["x"].to_numpy())}).tolist() == LABELS
+
+
+def test_spaces_may_stand_for_a_names_underscores():
+    model = ft.fit({"mean_radius": [1, 2, 3]}, LABELS, ft.CART())
+    assert_all_agree(model, pd.DataFrame({"mean radius": [1, 2, 3]}), LABELS)
+
+
+@pytest.mark.parametrize("cell", ["{} kg", "0{}:30", "2024-0{}", "2024-01-01T0{}:00+02:00"])
+def test_a_saved_model_and_its_export_take_text_as_the_file_had_it(tmp_path, cell):
+    cells = [cell.format(n) for n in (1, 5, 9)]
+    model = fitted("x,y\n" + "".join(f"{x},{y}\n" for x, y in zip(cells, LABELS, strict=True)))
+    ft.save(model, tmp_path / "m.json")
+    assert_all_agree(ft.load(tmp_path / "m.json"), pd.DataFrame({"x": cells}), LABELS)
+    ft.export(model, tmp_path / "m.py")
+    assert ft.verify(model, tmp_path / "m.py")

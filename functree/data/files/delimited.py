@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import mmap
 import re
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -47,20 +47,23 @@ def blocks(
         padding_lines.append(row.number - 1 - len(padding_lines))
         return "skip"
 
-    def batches(file: Any) -> Iterable[Any]:
+    def batches(file: Any) -> Any:
         # Threads are quicker, but only on one does Arrow know the number of a faulty row.
         if whole and size > _BLOCK_BYTES and pa.cpu_count() > 1:
-            quick = _on_threads(file.get_stream(layout.start, size), layout, delimiter, missing)
-            if quick is not None:
-                return quick
+            with suppress(pa.ArrowInvalid):
+                stream = file.get_stream(layout.start, size)
+                return list(
+                    pyarrow.csv.read_csv(stream, *_options(width, delimiter, missing)).to_batches()
+                )
         stream = file.get_stream(layout.start, size)
-        return iter(pyarrow.csv.open_csv(stream, *_options(width, delimiter, missing, on_ragged)))
+        return pyarrow.csv.open_csv(stream, *_options(width, delimiter, missing, on_ragged))
 
     read, width = 0, len(layout.names)
     with pa.OSFile(bytes(path)) as file, closing(_blank_lines(path, layout, delimiter)) as blanks:
         try:
             for cells in batches(file):
-                places = np.arange(read, read := read + len(cells))
+                places = read + np.arange(len(cells))
+                read += len(cells)
                 if padding_lines:
                     places += np.searchsorted(padding_lines, places, "right")
                 block = Block(cells, layout.first_row + places)
@@ -68,26 +71,6 @@ def blocks(
                 yield block if width == 1 else _without_blank_lines(block, blanks)
         except pa.ArrowInvalid as error:
             raise _parse_error(error, ragged, layout) from None
-
-
-def _on_threads(
-    stream: Any, layout: Layout, delimiter: str, missing: tuple[str, ...]
-) -> list[Any] | None:
-    """The batches, or None. Where each line is a row, Arrow can share them out unread."""
-    options = _options(len(layout.names), delimiter, missing)
-    breaks = any("\n" in cell or "\r" in cell for row in layout.sample for cell in row)
-    options[1].newlines_in_values = breaks
-    with suppress(pa.ArrowInvalid):
-        batches: list[Any] = pyarrow.csv.read_csv(stream, *options).to_batches()
-        # A cut inside a quoted cell would leave a ragged row, or a cell that ends in a line break.
-        if breaks or not any(_has_breaks(column) for cells in batches for column in cells.columns):
-            return batches
-    return None
-
-
-def _has_breaks(cells: Any) -> bool:
-    has_controls = text_bytes(cells)[1].min(initial=255) <= ord("\r")
-    return bool(has_controls and flags(pc.match_substring_regex(cells, "[\r\n]")).any())
 
 
 def _data_end(path: Path, delimiter: str) -> int:
@@ -111,13 +94,11 @@ def _options(
     names = list(map(str, range(width)))
     return (
         pyarrow.csv.ReadOptions(
-            column_names=names,
-            use_threads=not on_ragged,
-            block_size=_BLOCK_BYTES,
+            column_names=names, use_threads=not on_ragged, block_size=_BLOCK_BYTES
         ),
         pyarrow.csv.ParseOptions(
             delimiter=delimiter,
-            newlines_in_values=True,
+            newlines_in_values=True,  # Quicker without, but a cut in such a cell goes unnoticed.
             ignore_empty_lines=False,
             invalid_row_handler=on_ragged,
         ),
@@ -176,7 +157,7 @@ def _without_blank_lines(block: Block, blanks: Iterator[tuple[int, bool]]) -> Bl
 def _refuse_swallowed_rows(block: Block, layout: Layout, delimiter: str) -> None:
     """A stray quote makes one cell of all the rows up to the next, which no parser can notice."""
     for name, column in zip(layout.names, block.cells.columns, strict=True):
-        if not _has_breaks(column):
+        if text_bytes(column)[1].min(initial=255) > ord("\r"):
             continue
         for index in np.flatnonzero(flags(pc.match_substring_regex(column, "[\r\n]"))):
             cell = column[index].as_py().rstrip("\r\n")
