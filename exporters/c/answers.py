@@ -148,7 +148,7 @@ def _probabilities(job: Job, numbers: Numbers, real: str) -> str:
     link, result = job.meaning.link, job.api.outputs
     if link == "softmax":
         return _softmax(job, numbers, real)
-    if len(job.meaning.base) > 1 or link == "identity":
+    if len(job.meaning.base) == job.meaning.classes:
         each = applied(link, _argument(job, numbers, real, "totals[i]"))
         return _each_class(f"probabilities[i] = ({result}){each};")
     second = applied(link, "score")

@@ -3,6 +3,7 @@
 from attrs import frozen
 
 from functree.arrays import flat
+from functree.exporters.c.dense import MOST_BRANCHES, dense_trees
 from functree.exporters.c.header import Interface
 from functree.exporters.c.lowering import lower, size
 from functree.exporters.c.nested import nested_trees
@@ -13,6 +14,8 @@ from functree.schema import Schema
 
 # Up to this many branches, `if` statements are smaller than a table and the loop that walks it.
 FEW_BRANCHES = 7
+# The bytes that the dense layout must save, to pay for its longer and slower loop.
+_DENSE_COST = 400
 
 
 @frozen(eq=False)
@@ -44,6 +47,11 @@ class Job:
         program = lower(self.schema, self.nodes, codes, self.api.inputs)
         which = f", {fast_type(self.count)} tree" if self.count > 1 else ""
         signature = f"static {code_type} {name}(const {self.api.inputs.c_type} *x{which})"
-        if self.small and sum(map(size, program.roots)) > FEW_BRANCHES:
-            return packed_trees(name, program, signature, code_type)
-        return nested_trees(name, program, signature, code_type, self.features)
+        sizes = list(map(size, program.roots))
+        if not self.small or sum(sizes) <= FEW_BRANCHES:
+            return nested_trees(name, program, signature, code_type, self.features)
+        packed = packed_trees(name, program, signature, code_type)
+        if self.api.scores and packed.bytes > _DENSE_COST and max(sizes) <= MOST_BRANCHES:
+            dense = dense_trees(name, program, signature, code_type)
+            return dense if dense.bytes + _DENSE_COST < packed.bytes else packed
+        return packed

@@ -39,7 +39,8 @@ def output_type(meaning: Lowered, summed: bool, outputs: str | None) -> str:
 
 def working_type(meaning: Lowered, outputs: str) -> str:
     """The type in which the link is worked out."""
-    if meaning.link == "identity":
+    each_a_real = meaning.arithmetic != "whole" and meaning.classes == len(meaning.base)
+    if meaning.link == "identity" and (meaning.votes or not meaning.classes or each_a_real):
         return outputs
     largest = float(np.abs(meaning.reach).max()) / meaning.divisor * meaning.gain
     constants = (meaning.gain, meaning.divisor)
@@ -49,15 +50,16 @@ def working_type(meaning: Lowered, outputs: str) -> str:
 
 def allowed(meaning: Lowered, outputs: str, answers: Floats) -> tuple[Floats, Floats]:
     """The least and greatest that an export may give for the model's probabilities or values."""
-    if meaning.link in ("identity", "step"):
+    shared = meaning.classes > len(meaning.base)  # one probability is 1 less the other
+    if meaning.link == "step" or (meaning.link == "identity" and not shared):
         return answers, answers
     limits = np.finfo("float32" if outputs == "float" else "float64")
     units = np.full(answers.shape, 4.0 + len(meaning.base))
     if working_type(meaning, outputs) == "float":  # exp magnifies the rounding of its argument
         units += 2 * abs(np.log(abs(answers).clip(float(limits.tiny), float(limits.max))))
     floor = float(limits.tiny)
-    if meaning.classes > len(meaning.base):  # the model takes one probability from 1
-        floor = 2 * float(limits.eps) if meaning.link == "isolation" else 2.0**-51
+    if shared:
+        floor = 2.0**-51 if meaning.link == "logistic" else 2 * float(limits.eps)
     relative = np.copysign(units * float(limits.eps), answers)
     with np.errstate(over="ignore"):
         return answers * (1 - relative) - floor, answers * (1 + relative) + floor

@@ -5,38 +5,66 @@ and holds the `answer` that is right if none of those is taken. So the walk only
 forward through a shrinking range, and the answer in hand when that runs out is the tree's.
 """
 
+from collections.abc import Sequence
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
+from attrs import frozen
 
-from functree.exporters.c.conditions import category_sets, infinity
+from functree.exporters.c.conditions import Sets, category_sets, infinity
 from functree.exporters.c.inputs import Inputs
 from functree.exporters.c.lowering import ABOVE, AMONG, Node, Program, branches, size
 from functree.exporters.c.tables import Code, Table, fast_type, table
 
 
-def packed_trees(name: str, program: Program, signature: str, code_type: str) -> Code:
-    """The tables, and the function that `signature` declares."""
-    inputs, roots = program.inputs, program.roots
-    features, relations, operands, takens, _, _ = zip(*branches(roots), strict=True)
+@frozen(eq=False)
+class Tests:
+    """What some branches ask, as columns of a table. Integer keys are stored less `bias`."""
+
+    name: str
+    inputs: Inputs
+    sets: Sets
+    bias: int
+    columns: dict[str, Any]
+
+    def statements(self, records: Table) -> str:
+        """What declares and sets `taken`, once a row of a table with these columns is loaded."""
+        read, test = records.read, _comparison(records, self.inputs, self.bias)
+        if operands := self.sets.operands:
+            operand = f"({fast_type(max(operands.values()))}){read['operand']}"
+            member = f"taken = {self.name}_among(value, {operand}) != 0;"
+            either = [f"if ({read['among']}) {{", f"    {member}", "} else {"]
+            either += [*(f"    {line}" for line in test), "}"]
+            test = [member] if self.columns["among"].all() else either
+        value = f"const {self.inputs.c_type} *value = &x[{read['feature']}];"
+        return "\n        ".join([value, "uint_fast8_t taken;", *test])
+
+
+def tests_of(name: str, asked: Sequence[tuple[Any, ...]], inputs: Inputs) -> Tests:
+    """The tests of some branches: each starts with a feature, a relation and an operand."""
+    features, relations, operands, *_ = zip(*asked, strict=True)
     sets = category_sets(name, (o for o in operands if isinstance(o, tuple)), inputs)
     among = np.array(relations) == AMONG
     keys = np.array([sets.operands[o] if isinstance(o, tuple) else o for o in operands], np.int64)
     bias = min(0, int(keys.min())) if inputs.whole else 0
     negative = (keys < 0) & (not inputs.whole)
-    records = table(
-        f"{name}_branch",
-        "i",
-        {
-            "feature": features,
-            "among": among,
-            "above": (np.array(relations) == ABOVE) ^ negative,
-            "negative": negative,
-            "operand": np.where(among, keys, np.abs(keys - bias)),
-            "skip": [size(taken) for taken in takens],
-            "answer": [_fallback(taken) for taken in takens],
-        },
-    )
+    columns = {
+        "feature": features,
+        "among": among,
+        "above": (np.array(relations) == ABOVE) ^ negative,
+        "negative": negative,
+        "operand": np.where(among, keys, np.abs(keys - bias)),
+    }
+    return Tests(name, inputs, sets, bias, columns)
+
+
+def packed_trees(name: str, program: Program, signature: str, code_type: str) -> Code:
+    """The tables, and the function that `signature` declares."""
+    roots, every = program.roots, list(branches(program.roots))
+    tests, takens = tests_of(name, every, program.inputs), [branch.taken for branch in every]
+    links = {"skip": list(map(size, takens)), "answer": list(map(_fallback, takens))}
+    records = table(f"{name}_branch", "i", tests.columns | links)
     bounds = list(accumulate(map(size, roots), initial=0))
     trees = table(
         f"{name}_root",
@@ -44,13 +72,6 @@ def packed_trees(name: str, program: Program, signature: str, code_type: str) ->
         {"start": bounds[:-1], "end": bounds[1:], "answer": [_fallback(root) for root in roots]},
     )
     index, read = fast_type(bounds[-1]), records.read
-    test = _comparison(records, inputs, bias)
-    if sets.operands:
-        operand = f"({fast_type(max(sets.operands.values()))}){read['operand']}"
-        member = f"taken = {name}_among(value, {operand}) != 0;"
-        either = [f"if ({read['among']}) {{", f"    {member}", "} else {"]
-        test = [member] if among.all() else [*either, *(f"    {line}" for line in test), "}"]
-    statements = "\n        ".join(test)
     function = f"""
 {signature}
 {{{trees.load(1)}
@@ -58,10 +79,8 @@ def packed_trees(name: str, program: Program, signature: str, code_type: str) ->
     {index} end = ({index}){trees.read["end"]};
     {code_type} answer = ({code_type}){trees.read["answer"]};
     while (i < end) {{{records.load(2)}
-        const {inputs.c_type} *value = &x[{read["feature"]}];
         {index} next = ({index})(i + 1u + {read["skip"]});
-        uint_fast8_t taken;
-        {statements}
+        {tests.statements(records)}
         if (taken) {{
             answer = ({code_type}){read["answer"]};
             end = next;
@@ -73,7 +92,7 @@ def packed_trees(name: str, program: Program, signature: str, code_type: str) ->
     return answer;
 }}
 """
-    return sets.code + records.code + trees.code + function
+    return tests.sets.code + records.code + trees.code + function
 
 
 def _fallback(node: Node) -> int:

@@ -76,7 +76,8 @@ def c_files(
         *(_raw_types(model) if summed else ()),
     )
     names = names_for(schema, api.prefix)
-    job = Job(schema, nodes, in_whole_numbers(meaning), api, names.features, optimize == "size")
+    meaning = meaning if summed else in_whole_numbers(meaning)
+    job = Job(schema, nodes, meaning, api, names.features, optimize == "size")
     predict, extras = answers(job)
     labels = [str(label).encode(errors="replace") for label in schema.classes]
     if labels:

@@ -3,7 +3,7 @@
 A column loses the low zero bits and the offset that its values share, so a constant one takes no
 room. What is left is packed into records of whole bytes, or has an array of its own, or is pooled:
 each distinct value is stored once, and the record holds its index. A flag that would add a byte to
-every record goes in a bitmap.
+every record goes in a bitmap. In a tight table, so do all the bits past the last whole byte.
 """
 
 from collections.abc import Mapping, Sequence
@@ -102,20 +102,22 @@ def bit_of(name: str, index: str) -> str:
     return f"((unsigned)$_READ8({name}, {index} >> 3) >> ({index} & 7) & 1u)"
 
 
-def table(name: str, row: str, columns: Mapping[str, Sequence[int] | NDArray[Any]]) -> Table:
+def table(
+    name: str, row: str, columns: Mapping[str, Sequence[int] | NDArray[Any]], *, tight: bool = False
+) -> Table:
     """Store columns of equal length under `name`, to be read at the C variable `row`.
 
     The last word of `name` starts the name of each local variable that the loading declares.
     """
     narrowed = {key: _narrow(np.asarray(column, np.uint64)) for key, column in columns.items()}
     varying = {key: column for key, column in narrowed.items() if column.width}
-    storages = dict(zip(varying, _cheapest(list(varying.values())), strict=True))
+    storages = dict(zip(varying, _cheapest(list(varying.values()), tight), strict=True))
     fields = {
         key: column.places if storages[key] == "pooled" else column.values
         for key, column in varying.items()
         if storages[key] in ("packed", "pooled")
     }
-    records = _records(name, row, fields)
+    records = _records(name, row, fields, tight)
     code, statements = records.code, list(records.statements)
     read = {key: f"{column.offset}u" for key, column in narrowed.items()}
     for key, column in varying.items():
@@ -161,7 +163,7 @@ def _widened(column: _Narrowed, stored: str) -> str:
     return f"({column.type}){stored}"
 
 
-def _cheapest(columns: list[_Narrowed]) -> tuple[Storage, ...]:
+def _cheapest(columns: list[_Narrowed], tight: bool) -> tuple[Storage, ...]:
     rows = len(columns[0].values) if columns else 0
 
     def choices(column: _Narrowed) -> list[tuple[Storage, int, int]]:
@@ -175,14 +177,15 @@ def _cheapest(columns: list[_Narrowed]) -> tuple[Storage, ...]:
             ("pooled", (distinct - 1).bit_length(), distinct * word + _ARRAY_COST + _BYTE_COST),
         ]
 
-    def cost(plan: tuple[tuple[Storage, int, int], ...]) -> int:
-        record = -(-sum(bits for _, bits, _ in plan) // 8)
+    def cost(plan: tuple[tuple[Storage, int, int], ...]) -> float:
+        width = sum(bits for _, bits, _ in plan)
+        record = width / 8 if tight else -(-width // 8)
         return (rows + _BYTE_COST) * record + sum(extra for _, _, extra in plan)
 
     return tuple(storage for storage, _, _ in min(product(*map(choices, columns)), key=cost))
 
 
-def _records(name: str, row: str, fields: dict[str, Column]) -> Table:
+def _records(name: str, row: str, fields: dict[str, Column], tight: bool) -> Table:
     """Fields side by side in a few bytes a row, in the order that takes least code to read."""
     if not fields:
         return Table(Code(), (), {})
@@ -214,5 +217,25 @@ def _records(name: str, row: str, fields: dict[str, Column]) -> Table:
         reads[key] = f"({kind})({' | '.join(parts)})" if len(parts) > 1 else parts[0]
         if end % 8 and end < total:
             reads[key] = f"({reads[key]} & {(1 << widths[key]) - 1:#x}u)"
-    loads = [f"uint8_t {own}{i} = $_BYTE({own} + {i});" for i in range(records.shape[1])]
-    return Table(array(name, records), (f"$_PLACE {own} = $_ROW({name}, {row});", *loads), reads)
+    whole = total // 8 if tight else records.shape[1]
+    code, loads = Code(), []
+    if whole:
+        code = array(name, records[:, :whole])
+        loads = [f"$_PLACE {own} = $_ROW({name}, {row});"]
+        loads += [f"uint8_t {own}{i} = $_BYTE({own} + {i});" for i in range(whole)]
+    if whole < records.shape[1]:
+        odd, value = _odd_bits(f"{name}_odd", row, records[:, whole], total % 8)
+        code += odd
+        loads.append(f"uint8_t {own}{whole} = (uint8_t)({value});")
+    return Table(code, tuple(loads), reads)
+
+
+def _odd_bits(name: str, row: str, values: NDArray[np.uint8], width: int) -> tuple[Code, str]:
+    """Numbers of under 8 bits end to end, and the C that reads one."""
+    bits = np.unpackbits(values[:, None], axis=1, count=width, bitorder="little").ravel()
+    at = f"({fast_type(len(bits))}){row} * {width}u"
+    stored = f"(unsigned)$_READ8({name}, {at} / 8u)"
+    if 8 % width:  # one may reach into the next byte
+        bits = np.pad(bits, (0, 8))
+        stored = f"({stored} | (unsigned)$_READ8({name}, {at} / 8u + 1u) << 8)"
+    return bitmap(name, bits > 0), f"{stored} >> {at} % 8u & {2**width - 1}u"

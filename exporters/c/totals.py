@@ -74,7 +74,7 @@ class Totals:
 def in_whole_numbers(meaning: Lowered) -> Lowered:
     """A mean of short binary fractions, as of pure leaves, as the votes that it exactly equals."""
     choice, (counts, _, amounts) = meaning.choice, meaning.payments
-    if not _is_mean(meaning) or (isinstance(choice, Largest) and choice.factors):
+    if meaning.votes or not isinstance(choice, Above | Largest) or getattr(choice, "factors", ()):
         return meaning
     scaled = amounts * 2**16
     sums = np.bincount(flat.owners(counts), scaled, len(counts))[counts > 0]
@@ -94,12 +94,6 @@ def in_whole_numbers(meaning: Lowered) -> Lowered:
     )
 
 
-def _is_mean(meaning: Lowered) -> bool:
-    """Whether totals are sums of proportions in float64."""
-    by_totals = isinstance(meaning.choice, Above | Largest)
-    return by_totals and (meaning.link, meaning.arithmetic) == ("identity", "float64")
-
-
 def whole_span(meaning: Lowered) -> int:
     """No whole total, nor any difference of two, is further from zero than this."""
     if meaning.votes:
@@ -108,8 +102,9 @@ def whole_span(meaning: Lowered) -> int:
     return max(int(high.max()), 0) - min(int(low.min()), 0)
 
 
-def _numbers(meaning: Lowered) -> Numbers:
-    if _is_mean(meaning):
+def _numbers(job: Job) -> Numbers:
+    meaning = job.meaning
+    if meaning.arithmetic == "float64" and not job.api.scores:
         return Numbers("bits", "uint64_t")
     if meaning.arithmetic != "whole":
         return Numbers("float", "float") if meaning.dtype == "f4" else Numbers("double", "double")
@@ -122,7 +117,7 @@ def _numbers(meaning: Lowered) -> Numbers:
 
 def totals_for(job: Job) -> Totals:
     """The smallest way to work out the totals, or else the fastest."""
-    meaning, numbers = job.meaning, _numbers(job.meaning)
+    meaning, numbers = job.meaning, _numbers(job)
     start, (code, before, step) = _start(meaning, numbers), _step(job, numbers)
     code += Code(bytes=start.bytes)
 
