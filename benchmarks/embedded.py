@@ -27,18 +27,10 @@ ROWS = 100
 AVR_FLASH = 32_000  # what is left of an ATmega328P beside the vectors and the harness
 # The peers' decimal constants would otherwise drag in double-precision arithmetic.
 FLAGS = "-Os -w -ffunction-sections -fdata-sections -fsingle-precision-constant -fno-exceptions"
-# How many times smaller, then how many times fewer instructions on each core.
-TARGETS = {
-    "small": (1, {}),
-    "tree": (3, {"cortex-m0": 5, "cortex-m4f": 1, "atmega328p": 2.5}),
-    "forest": (2.5, {}),
-    "other": (2, {}),
-}
 
 
 class Case(NamedTuple):
     name: str
-    group: str
     estimator: object
     data: tuple
     inputs: str = "float"
@@ -67,36 +59,36 @@ def cases(quick):
         getattr(datasets, f"load_{name}")(return_X_y=True)
         for name in ("digits", "iris", "wine", "breast_cancer", "diabetes")
     )
-    yield Case("iris", "small", tree(), iris)
-    yield Case("digits", "tree", tree(), digits)
+    yield Case("iris", tree(), iris)
+    yield Case("digits", tree(), digits)
     if quick:
         return
-    yield Case("iris, depth 1", "small", tree(max_depth=1), iris)
-    yield Case("wine, depth 2", "small", tree(max_depth=2), wine)
-    yield Case("wine", "small", tree(), wine)
-    yield Case("cancer", "small", tree(), cancer)
-    yield Case("synthetic, 2 classes", "tree", tree(), synthetic(2000, 2, 1))
-    yield Case("synthetic, 4 classes", "tree", tree(), synthetic(23_000, 4, 0))
-    yield Case("digits forest", "forest", forest(20, 8), digits)
-    yield Case("cancer forest", "forest", forest(10, 6), cancer)
-    yield Case("diabetes", "other", DecisionTreeRegressor(max_depth=8, random_state=0), diabetes)
-    yield Case("diabetes forest", "other", forest(10, 6, RandomForestRegressor), diabetes)
-    yield Case("digits, int16", "other", tree(), digits, "int16")
-    yield Case("digits forest, int16", "other", forest(20, 8), digits, "int16")
+    yield Case("iris, depth 1", tree(max_depth=1), iris)
+    yield Case("wine, depth 2", tree(max_depth=2), wine)
+    yield Case("wine", tree(), wine)
+    yield Case("cancer", tree(), cancer)
+    yield Case("synthetic, 2 classes", tree(), synthetic(2000, 2, 1))
+    yield Case("synthetic, 4 classes", tree(), synthetic(23_000, 4, 0))
+    yield Case("digits forest", forest(20, 8), digits)
+    yield Case("cancer forest", forest(10, 6), cancer)
+    yield Case("diabetes", DecisionTreeRegressor(max_depth=8, random_state=0), diabetes)
+    yield Case("diabetes forest", forest(10, 6, RandomForestRegressor), diabetes)
+    yield Case("digits, int16", tree(), digits, "int16")
+    yield Case("digits forest, int16", forest(20, 8), digits, "int16")
 
     # The layouts were not tuned on these.
     X, y = synthetic(4000, 6, 7, features=12)
     counts = np.round(X * 200), y
     quantiles = datasets.make_gaussian_quantiles(n_samples=1200, n_features=5, random_state=3)
     friedman = datasets.make_friedman1(800, random_state=2)
-    yield Case("quantiles, 6 leaves †", "small", tree(max_leaf_nodes=6), quantiles)
-    yield Case("quantiles †", "tree", tree(), quantiles)
-    yield Case("hastie †", "tree", tree(), datasets.make_hastie_10_2(1800, random_state=5))
-    yield Case("6 classes, depth 8 †", "tree", tree(max_depth=8), (X, y))
-    yield Case("quantiles forest †", "forest", forest(5, None), quantiles)
-    yield Case("6 classes, forest of depth 5 †", "forest", forest(15, 5), (X, y))
-    yield Case("friedman †", "other", DecisionTreeRegressor(max_depth=8, random_state=0), friedman)
-    yield Case("6 classes, int16 †", "other", tree(), counts, "int16")
+    yield Case("quantiles, 6 leaves †", tree(max_leaf_nodes=6), quantiles)
+    yield Case("quantiles †", tree(), quantiles)
+    yield Case("hastie †", tree(), datasets.make_hastie_10_2(1800, random_state=5))
+    yield Case("6 classes, depth 8 †", tree(max_depth=8), (X, y))
+    yield Case("quantiles forest †", forest(5, None), quantiles)
+    yield Case("6 classes, forest of depth 5 †", forest(15, 5), (X, y))
+    yield Case("friedman †", DecisionTreeRegressor(max_depth=8, random_state=0), friedman)
+    yield Case("6 classes, int16 †", tree(), counts, "int16")
 
 
 def sources(estimator, model, inputs):
@@ -156,15 +148,14 @@ def shown(figure):
     return f"{figure:,.0f}" if figure else "-"
 
 
-def cell(ours, peers, target):
+def cell(ours, peers):
     """Our figure, the best peer's, and their ratio."""
     peers = {name: figure for name, figure in peers.items() if figure}
     if not ours or not peers:
         return f"{shown(ours)} | {shown(min(peers.values(), default=None))} | "
     name = min(peers, key=peers.get)
     ratio = peers[name] / ours
-    missed = f" **under {target:g}x**" if target and ratio < target else ""
-    return f"{ours:,.0f} | {peers[name]:,.0f} {name} | {ratio:.2f}x{missed}"
+    return f"{ours:,.0f} | {peers[name]:,.0f} {name} | {ratio:.2f}x"
 
 
 def compare(case):
@@ -176,7 +167,6 @@ def compare(case):
     rows = rows[:ROWS].astype("float32" if case.inputs == "float" else case.inputs)
     expected = ft.predict(model, rows)
     written = list(sources(case.estimator, model, case.inputs))
-    smaller, faster = TARGETS[case.group]
     title = f"{case.name} ({sum(len(nodes.kind) for nodes in model.nodes):,})"
     differing = set()
     for core in CORES:
@@ -185,9 +175,9 @@ def compare(case):
         assert not differing & {"size", "speed"}
         size, speed = found.pop("size"), found.pop("speed")
         peers = {name + " ‡" * (name in differing): f for name, f in found.items() if f}
-        flash = cell(size.flash, {name: f.flash for name, f in peers.items()}, smaller)
+        flash = cell(size.flash, {name: f.flash for name, f in peers.items()})
         steps = {name: f.instructions for name, f in peers.items()}
-        steps = cell(speed and speed.instructions, steps, faster.get(core))
+        steps = cell(speed and speed.instructions, steps)
         agreeing = min((f.flash for name, f in peers.items() if "‡" not in name), default=None)
         others = map(shown, [size.instructions, speed and speed.flash, agreeing])
         print(f"| {title} | {core} | {flash} | {steps} | {' | '.join(others)} |", flush=True)

@@ -131,6 +131,22 @@ def test_a_tree_that_speaks_for_one_class_stores_no_class():
     assert export_bytes(six) == export_bytes(one)
 
 
+def boosted(arithmetic, trees):
+    """Trees that share their tests, as boosted ones do, and one that is a lone leaf."""
+    combine = ft.Sum([0, 1, 2], "softmax", arithmetic, divisor=8)
+    model = random_sum(0, combine, classes=3, trees=2, leaves=12, spread=40)
+    leaf = ft.Leaf(ft.Stats(1.0, 0.0, ft.Scores([0.0, 0.0, 3.0])))
+    return ft.Model(model.schema, [*model.trees, leaf] * (trees // 3), combine)
+
+
+def test_many_shallow_trees_are_stored_densely(tmp_path):
+    exports = [(boosted(arithmetic, 60), {}) for arithmetic in ("whole", "float32", "float64")]
+    exports.append((exports[0][0], {"inputs": "int16", "missing": -1}))
+    main = self_tested(tmp_path, exports)
+    assert all("_tree_shape" in path.read_text() for path in tmp_path.glob("m?.c"))
+    assert passed(run_here(main, "cc -std=c99"))
+
+
 def on_avr(model):
     """Whether an export with float inputs and outputs does without doubles."""
     header = c_files(model, "m").files[".h"]
@@ -166,6 +182,7 @@ def test_any_model_on_emulated_cores(tmp_path_factory, core, data):
 )
 def test_tables_of_sums_and_means_on_emulated_cores(core, flags, tmp_path):
     chosen = [[*sums("whole")][i] for i in (3, -1)] + [[*sums("float32")][-2]]
+    chosen.append(boosted("whole", 60))
     chosen.append(combined(random_model(0, leaves=5, trees=3), ft.Mean(), ft.Costs([1, 2, 0.7])))
     assert passed(run_on(core, self_tested(tmp_path, [(model, {}) for model in chosen]), flags))
 
