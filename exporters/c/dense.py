@@ -33,13 +33,15 @@ def dense_trees(name: str, program: Program, signature: str, code_type: str) -> 
     sides = [bool(size(branch.taken)) + 2 * bool(size(branch.rest)) for branch in every]
     shapes = table(f"{name}_shape", "i", {"sides": sides}, tight=True)
     starts = list(accumulate(map(size, roots), initial=0))
-    trees = table(f"{name}_root", "tree", {"start": starts[:-1]})
+    trees = table(f"{name}_root", "tree", {"start": starts[:-1]}, tight=True)
 
     # Apart from its sign, a float's bits lie in a narrow range.
-    codes, top = np.array(_leaves(roots), np.uint64), max(program.code_bits - 1, 0)
-    high, low = np.divmod(codes, np.uint64(1 << top))
-    leaves = table(f"{name}_leaf", "reached", {"high": high, "low": low}, tight=True)
-    code = f"({code_type}){leaves.read['high']} << {top} | ({code_type}){leaves.read['low']}"
+    codes, top = np.array(_leaves(roots), np.uint64), 63 if program.code_bits > 32 else 31
+    sign, rest = np.divmod(codes, np.uint64(1 << top))
+    leaves = table(f"{name}_leaf", "reached", {"sign": sign, "rest": rest}, tight=True)
+    code = leaves.read["rest"]
+    if sign.any():
+        code = f"({code_type}){leaves.read['sign']} << {top} | ({code_type}){code}"
     index = fast_type(len(codes))
     function = f"""
 {signature}

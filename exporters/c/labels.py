@@ -59,7 +59,7 @@ def _above(meaning: Lowered, numbers: Numbers, choice: Above) -> tuple[str, str]
 def _majority(job: Job, numbers: Numbers) -> str:
     """A check for a class that holds more than half of all that the trees can give."""
     meaning = job.meaning
-    if meaning.votes and meaning.classes > 2:
+    if meaning.votes and meaning.classes != 2:
         return f"if (totals[label] > {int(meaning.divisor) // 2}u) return label;"
     if meaning.votes:
         return _above(meaning, numbers, Above(1, meaning.divisor // 2, 1))[0]

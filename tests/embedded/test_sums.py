@@ -105,6 +105,11 @@ def test_counts_of_rows_stand_in_for_fine_votes_and_for_doubles(forest, tmp_path
     assert passed(run_here(self_tested(tmp_path, exports), "cc"))
 
 
+def test_a_forest_of_one_class(tmp_path):
+    model = random_model(0, leaves=3, trees=2, classes=1)
+    assert passed(run_here(self_tested(tmp_path, [(model, {})]), "cc"))
+
+
 def test_totals_that_only_dividing_makes_equal_are_a_tie(tmp_path):
     def stump(*proportions):
         return ft.Leaf(ft.Stats(1, 0, ft.Vote(proportions, int(np.argmax(proportions)))))
@@ -140,7 +145,7 @@ def boosted(arithmetic, trees):
 
 
 def test_many_shallow_trees_are_stored_densely(tmp_path):
-    exports = [(boosted(arithmetic, 60), {}) for arithmetic in ("whole", "float32", "float64")]
+    exports = [(boosted(arithmetic, 120), {}) for arithmetic in ("whole", "float32", "float64")]
     exports.append((exports[0][0], {"inputs": "int16", "missing": -1}))
     main = self_tested(tmp_path, exports)
     assert all("_tree_shape" in path.read_text() for path in tmp_path.glob("m?.c"))
@@ -182,7 +187,7 @@ def test_any_model_on_emulated_cores(tmp_path_factory, core, data):
 )
 def test_tables_of_sums_and_means_on_emulated_cores(core, flags, tmp_path):
     chosen = [[*sums("whole")][i] for i in (3, -1)] + [[*sums("float32")][-2]]
-    chosen.append(boosted("whole", 60))
+    chosen.append(boosted("whole", 120))
     chosen.append(combined(random_model(0, leaves=5, trees=3), ft.Mean(), ft.Costs([1, 2, 0.7])))
     assert passed(run_on(core, self_tested(tmp_path, [(model, {}) for model in chosen]), flags))
 
