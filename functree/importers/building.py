@@ -61,7 +61,7 @@ def imported(
     labels = _labels(source, classes)
     typed: dict[str, Any] = {"label_type": labels.dtype.name} if labels.dtype.kind in "biuf" else {}
     plain = [label.item() if isinstance(label, np.generic) else label for label in labels]
-    schema = Schema(features, target, plain, precision=precision, named=named, **typed)
+    schema = Schema(features, target, plain, precision=precision, named=named, ticks=True, **typed)
     width = vector_width(len(labels), source.combine)
     nodes = _nodes(source, tests, listed, order, parents, width)
     trees = [packing.assemble(tree, width) for tree in _each_tree(nodes, parents)]

@@ -130,6 +130,7 @@ def among(
     members: tuple[Index, Index],
     missing_left: Bools,
     members_left: bool = True,
+    truncates: bool = True,
 ) -> Sets:
     """Splits that send some whole numbers one way, and all else the other.
 
@@ -145,7 +146,7 @@ def among(
     left[splits.searchsorted(owners), levels.searchsorted(codes)] = members_left
     left[:, GAP] = missing_left[splits]
     line = np.arange(len(splits))
-    return Sets(column, splits, tuple(levels.tolist()), left, line, truncates=True)
+    return Sets(column, splits, tuple(levels.tolist()), left, line, truncates=truncates)
 
 
 def tabulated(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import math
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -185,7 +184,7 @@ def _members(
     if sampled is not None:
         tested = np.stack(sampled)[np.arange(len(sizes)).repeat(sizes), tested.clip(0)]
     given, counts = field("threshold"), getattr(fitted[0], "_n_categories", np.zeros(columns))
-    takes_missing, found = _takes_missing(members[0]), list[Questions]()
+    takes_missing, found = members[0]._support_missing_values(np.zeros((1, 1))), list[Questions]()
     for column, own in by_column(tested, splits, columns):
         asked: Questions
         if sampled is None and counts[column] > 0:
@@ -199,15 +198,6 @@ def _members(
             asked = evolve(asked, cuts=widened(asked.cuts), marks=marks)
         found.append(evolve(asked, takes_missing=takes_missing))
     return skeleton, found
-
-
-def _takes_missing(member: Any) -> bool:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            member.apply(np.full((1, member.n_features_in_), np.nan))
-    except ValueError:
-        return False
-    return True
 
 
 def _members_left(words: NDArray[np.uint32], count: int, kinds: Any = 0) -> Bools:

@@ -128,6 +128,15 @@ def test_names_and_label_types_carry_over():
     assert ft.predict(model, table).dtype == np.int8
 
 
+@pytest.mark.parametrize("unit", ["s", "ms", "ns"])
+def test_a_duration_counts_its_ticks_as_it_does_there(unit):
+    table = pd.DataFrame({"wait": pd.to_timedelta(np.arange(40), "min").as_unit(unit)})
+    estimator = tree.DecisionTreeClassifier().fit(table, np.arange(40) // 10)
+    model, labels = ft.from_sklearn(estimator), estimator.predict(table).tolist()
+    assert ft.predict(model, table).tolist() == labels
+    assert [ft.predict_one(model, {"wait": wait}) for wait in table["wait"]] == labels
+
+
 def test_the_target_is_never_named_as_a_feature_is():
     table = pd.DataFrame(X, columns=["x", "y", "y_", "z"])
     estimator = tree.DecisionTreeRegressor(max_depth=2).fit(table, SIGNAL)
