@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from attrs import evolve
 
 from functree.arrays import flat
 from functree.arrays.flat import Floats
+from functree.data.values import label
 from functree.errors import FunctreeError, located
 from functree.importers.questions import (
     GAP,
@@ -25,7 +26,7 @@ from functree.importers.questions import (
     unseen_level,
     widened,
 )
-from functree.schema import Feature, Precision
+from functree.schema import Feature, Label, Precision
 
 
 class Tests(NamedTuple):
@@ -69,8 +70,9 @@ def feature_of(name: str, questions: Sequence[Questions]) -> tuple[Feature, list
 
 
 def _shows_fractions(marks: Floats) -> bool:
-    """Most must agree, as a source may put a threshold or two beyond its training values."""
+    """Most must agree, and a source may put its outermost thresholds beyond its training values."""
     marks = np.unique(marks[abs(marks) < 2**24])
+    marks = marks[1:-1] if len(marks) > 2 else marks
     return bool(2 * (~is_whole(2 * marks)).sum() > len(marks))
 
 
@@ -91,9 +93,14 @@ def _as_cuts(asked: Sets) -> Cuts:
     )
 
 
+def spellings(sets: Sequence[Sets]) -> dict[Label, Any]:
+    """Each category as a model holds it, and as the source does: an interval, say, is text here."""
+    distinct = {id(asked.levels): asked.levels for asked in sets}.values()
+    return {label(x.item() if isinstance(x, np.generic) else x): x for own in distinct for x in own}
+
+
 def _category(name: str, sets: list[Sets], cuts: list[Cuts]) -> tuple[Feature, list[Questions]]:
-    spelt = {level for own in {id(s.levels): s.levels for s in sets}.values() for level in own}
-    known = [x.item() if isinstance(x, np.generic) else x for x in spelt]
+    known = list(spellings(sets))
     if {type(level) for level in known} == {int, float}:
         known = list(map(float, known))
     if len(kinds := sorted({type(level).__name__ for level in known})) > 1:
@@ -104,7 +111,7 @@ def _category(name: str, sets: list[Sets], cuts: list[Cuts]) -> tuple[Feature, l
     pools, places = False, dict[int, Index]()
     for asked in sets:
         if id(asked.levels) not in places:  # the columns of a one-hot encoding share theirs
-            own = {level: place for place, level in enumerate(asked.levels)}
+            own = {level: place for place, level in enumerate(spellings([asked]))}
             places[id(asked.levels)] = np.array(
                 [*(own.get(x, UNSEEN) for x in levels), UNSEEN, GAP]
             )

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from attrs import evolve
 from numpy.typing import NDArray
 
 from functree.combine import Link, Sum
@@ -210,6 +211,7 @@ def _questions(trees: list[Fields], counts: Index, ranges: list[str]) -> list[Qu
             found.append(among(column, splits, members, missing_left))
             continue
         asked = at_most(column, splits, thresholds, missing_left)
+        asked = evolve(asked, marks=asked.marks[~near_zero[splits]])  # it cuts at 0 in any column
         zero = missing[splits] == _ZERO_MISSING
         found.append(missing_within(asked, _BELOW_ZERO, _ZERO, zero) if zero.any() else asked)
     return found

@@ -112,6 +112,13 @@ def _values(
     values, base = np.zeros((nodes, width)), given.array("base_values", np.float64)
     values[leaves, outputs] = given.array(f"{kind}_weights", np.float64)
     link, cut = _LINKS[transform] if classes is not None else "identity", 0.0
+    if classes is not None and link == "identity" and values.min() < 0:
+        raise FunctreeError("cannot import a classifier of raw scores, whose link is not stated")
+    if width == 2 and outputs.min() < outputs.max() and base.any():
+        raise FunctreeError(
+            "cannot import two classes that each have weights and a base: onnxruntime mixes them "
+            "up. In CatBoost, fit with boost_from_average=False"
+        )
     if width == 2:  # The label follows one score, and not the greater of two.
         lone = outputs.min() == outputs.max()
         cut = 0.5 if lone and values.min() >= 0 else 0.0

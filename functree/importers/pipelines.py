@@ -190,6 +190,8 @@ def _indicated(step: Any, questions: list[Questions], precision: Precision) -> l
 
 def _encoded(step: Any, questions: list[Questions], precision: Precision) -> list[Questions]:
     """Tabulate what the encoder makes of each category, of an unseen one and of a missing one."""
+    if any(own.dtype.kind in "mM" for own in step.categories_):
+        raise FunctreeError(f"cannot fold a {type(step).__name__} of dates or durations")
     lenient = getattr(step, "handle_unknown", "ignore") != "error"
     levels = [tuple(x for x in own.tolist() if not is_gap(x)) for own in step.categories_]
     gaps = [[x for x in own[-2:].tolist() if is_gap(x)] for own in step.categories_]

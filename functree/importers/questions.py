@@ -88,12 +88,10 @@ def is_whole(values: Floats) -> Bools:
 
 def unseen_level(levels: Sequence[Any]) -> Any:
     """A value of the levels' type that is none of them, to stand for all such."""
-    if not levels or isinstance(levels[0], str):
+    if not levels or not isinstance(levels[0], int | float | np.number | np.bool_):
         return next(x for n in range(len(levels) + 1) if (x := "(other)" + "_" * n) not in levels)
     if isinstance(levels[0], bool | np.bool_):
         return None if len(levels) > 1 else not levels[0]
-    if not isinstance(levels[0], int | float | np.number):
-        raise FunctreeError(f"a category cannot be a {type(levels[0]).__name__}")
     return max(levels) + 1
 
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from functree.analysis.witnesses import witnesses
 from functree.arrays.flat import Floats
 from functree.errors import FunctreeError
+from functree.importers.features import spellings
 from functree.importers.questions import Questions, Sets, unseen_level
 from functree.importers.source import Answers, Source, blamed
 from functree.model import Model
@@ -66,7 +67,8 @@ def _cells(feature: Feature, questions: Sequence[Questions], line: Floats) -> ND
         places[places == known] = line[places == known] = 0
     else:
         places[::16], line[::16] = known, feature.unseen_code
-    return np.array([*feature.categories, stranger, sets[0].gap], object)[places]
+    spelt = spellings(sets)
+    return np.array([*map(spelt.get, feature.categories), stranger, sets[0].gap], object)[places]
 
 
 def _differences(model: Model, matrix: Floats, theirs: Answers) -> dict[str, NDArray[np.bool_]]:

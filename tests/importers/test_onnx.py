@@ -99,7 +99,7 @@ def test_onnxmltools(estimator, classes):
 
 
 def test_tests_of_equality_are_categories():
-    codes = np.column_stack([X[:, 0], X[:, 1] + 1, X[:, 2:]])
+    codes = np.column_stack([X[:, 0], target(SIGNAL, 8) * 3 % 8, X[:, 2:]])
     estimator = lgb.LGBMRegressor(**BOOSTERS, verbose=-1, min_data_per_group=3, cat_smooth=1)
     estimator.fit(codes, SIGNAL, categorical_feature=[1])
     model = assert_as_graph(onnxmltools.convert_lightgbm(estimator, initial_types=TYPES), codes)
@@ -138,7 +138,7 @@ def test_our_own_graphs(learner, tmp_path):
     back, rows = ft.from_onnx(tmp_path / "m.onnx"), probes(model, table)
     assert back.schema == model.schema
     assert_answers_as(
-        back, rows, labels=ft.predict(model, rows), scores=ft.predict_scores(model, rows)
+        back, rows, labels=ft.predict(model, rows), linked=ft.predict_proba(model, rows).astype("f4")
     )
 
 
@@ -148,7 +148,9 @@ def test_what_cannot_be_exact_is_refused_by_name(tmp_path):
     several = skl2onnx.to_onnx(ensemble.BaggingRegressor(stump, 2).fit(FULL, SIGNAL), X[:1])
     looped = skl2onnx.to_onnx(stump.fit(FULL, SIGNAL), X[:1])
     attribute(looped, "nodes_truenodeids").ints[1] = 0
+    boosting = ensemble.GradientBoostingClassifier(n_estimators=2).fit(FULL, target(SIGNAL, 3))
     for graph, message in [
+        (skl2onnx.to_onnx(boosting, X[:1], options={"raw_scores": True}), "raw scores"),
         (turned, "MatMul"),
         (several, "a graph with 2 of"),
         (looped, "cycle"),

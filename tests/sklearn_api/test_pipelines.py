@@ -132,6 +132,12 @@ def test_columns_that_later_steps_drop():
     assert_as_sklearn(model, whole, probes(model, table))
 
 
+def test_intervals_and_flags_may_be_categories():
+    table = pd.DataFrame({"band": pd.cut(TABLE["price"], 4), "flag": TABLE["flag"] > 0})
+    whole = fitted(pre.OneHotEncoder(handle_unknown="ignore"), FOREST, X=table)
+    assert_as_sklearn(ft.from_sklearn(whole), whole, table)
+
+
 def test_none_is_missing_unless_it_is_told_from_nan():
     table = pd.DataFrame({"size": ["big", "small", None] * 5}, dtype=object)
     whole = fitted(pre.OneHotEncoder(), tree.DecisionTreeRegressor(), X=table, y=[1, 2, 3] * 5)
