@@ -110,6 +110,6 @@ def answered(model: Model, totals: NDArray[Any], first_leaves: Any) -> NDArray[A
         case None:
             return lowered(model).finished(totals)[:, 0]
         case ByLeaf(labels):
-            return labels.take(first_leaves)
+            return np.asarray(labels.take(first_leaves))
         case _:
             return chosen(choice, totals)

@@ -86,6 +86,23 @@ def test_dates_round_down_and_must_exist(show):
 
 
 @in_browser
+@pytest.mark.parametrize(
+    ("options", "texts", "example"),
+    [
+        ({"form": "hh:mm"}, ["08:30", "08:31"], "00:10"),
+        ({"suffix": " kg"}, ["30600 kg", "30601"], "12.5 kg"),
+    ],
+)
+def test_the_form_takes_values_as_their_column_had_them(show, options, texts, example):
+    page = show(
+        ft.to_html(classifier(split(ft.Threshold(0, 30_600), 0, 2), ft.Feature("x", **options)))
+    )
+    found = page.execute_script(ENTER_ROWS, [[text] for text in [*texts, "soon"]])
+    assert [answer for answer, _ in found] == ["y = no", "y = yes", None]
+    assert one(page, "#answer").text == f"x needs a number, such as {example}."
+
+
+@in_browser
 def test_a_split_collapses_and_opens(show):
     page = show(ft.to_html(MODEL))
     assert len(each(page, ".node")) == 5
