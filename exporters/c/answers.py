@@ -39,7 +39,7 @@ def _function(signature: str, *statements: str) -> str:
 
 
 def _if_available(code: Code, real: str) -> Code:
-    return Code("\n#if DBL_MANT_DIG == 53") + code + "#endif\n" if real == "double" else code
+    return Code("\n#if DBL_MANT_DIG == 53\n") + code + "#endif\n" if real == "double" else code
 
 
 def _by_leaf(job: Job, choice: ByLeaf) -> tuple[Code, Code]:

@@ -59,9 +59,10 @@ def dense_trees(name: str, program: Program, signature: str, code_type: str) -> 
         {index} which = ({index}){asked.read["test"]};
         (void)which;{questions.load(2)}
         {tests.statements(questions)}
-        more = (uint_fast8_t)(taken ? sides & 1u : sides >> 1);
+        more = sides & 1u;
         if (!taken) {{
-            owed = sides & 1u;
+            owed = more;
+            more = sides >> 1;
             reached++;
         }}
     }}{leaves.load(1)}

@@ -105,6 +105,11 @@ def test_counts_of_rows_stand_in_for_fine_votes_and_for_doubles(forest, tmp_path
     assert passed(run_here(self_tested(tmp_path, exports), "cc"))
 
 
+def test_a_tables_probabilities_as_doubles(tmp_path):
+    model = random_model(0, features=FEATURES[:2])
+    assert passed(run_here(self_tested(tmp_path, [(model, {"outputs": "double"})]), "cc"))
+
+
 def test_a_forest_of_one_class(tmp_path):
     model = random_model(0, leaves=3, trees=2, classes=1)
     assert passed(run_here(self_tested(tmp_path, [(model, {})]), "cc"))
