@@ -1,5 +1,6 @@
-"""Running our ONNX graphs, writing large exports, and saving and loading large models."""
+"""Running our ONNX graphs, writing and verifying large exports, and saving and loading."""
 
+import time
 import warnings
 from functools import partial
 from pathlib import Path
@@ -21,6 +22,7 @@ def run(quick: bool) -> None:
         warnings.simplefilter("ignore")
         running(Path(scratch), quick)
         writing(Path(scratch), quick)
+        verifying(Path(scratch), quick)
         saving(Path(scratch), quick)
 
 
@@ -52,6 +54,7 @@ def running(folder: Path, quick: bool) -> None:
         ("regression tree", DecisionTreeRegressor(max_depth=10, random_state=0), 0),
         ("31 trees, 2 classes", RandomForestClassifier(31, random_state=0), 2),
         ("31 trees, 3 classes", RandomForestClassifier(31, random_state=0), 3),
+        ("31 trees of depth 8", RandomForestClassifier(31, max_depth=8, random_state=0), 3),
         ("31 regression trees", RandomForestRegressor(31, max_depth=10, max_features=4), 0),
     ]:
         estimator.fit(*sample(5000, classes))
@@ -65,7 +68,7 @@ def running(folder: Path, quick: bool) -> None:
                 *(partial(each.run, None, {"X": X}) for each in sessions), budget=budget
             )
             np.testing.assert_allclose(found[-1].ravel(), expected[-1].ravel(), atol=1e-3)
-            report(f"{name}, {rows}", ours, {"skl2onnx": theirs}, 1)
+            report(f"{name}, {rows}", ours, {"skl2onnx": theirs})
 
 
 def writing(folder: Path, quick: bool) -> None:
@@ -77,6 +80,7 @@ def writing(folder: Path, quick: bool) -> None:
     for suffix, peer, convert in [
         ("onnx", "skl2onnx", lambda: peer_graph(estimator, X)),
         ("c", "m2cgen", lambda: m2cgen.export_to_c(estimator).encode()),
+        ("js", "m2cgen", lambda: m2cgen.export_to_javascript(estimator).encode()),
     ]:
         path = folder / f"large.{suffix}"
         # Both sides start from the estimator and end with a file.
@@ -84,10 +88,25 @@ def writing(folder: Path, quick: bool) -> None:
             lambda path=path: ft.export(ft.from_sklearn(estimator), path),
             lambda convert=convert: (folder / "peer").write_bytes(convert()),
         )
-        report(f".{suffix}, {estimator.tree_.node_count:,} nodes", ours, {peer: theirs}, 3)
+        report(f".{suffix}, {estimator.tree_.node_count:,} nodes", ours, {peer: theirs})
     labels, _ = session((folder / "large.onnx").read_bytes()).run(None, {"X": X})
     assert np.array_equal(labels, estimator.predict(X))
     assert ft.verify(model, folder / "large.c").ok
+
+
+def verifying(folder: Path, quick: bool) -> None:
+    print("\n### Verifying a forest of full trees\n")
+    print("| File | Trees | Leaves | Rows run | Export | Verify |\n|---|---|---|---|---|---|")
+    X, y = sample(2000 if quick else 19_000, 2)
+    for suffix, trees in (("c", 100), ("onnx", 100), ("js", 10), ("py", 10), ("sql", 2)):
+        path, model = folder / f"m.{suffix}", ft.fit(X, y, ft.Forest(trees=trees))
+        start = time.perf_counter()
+        ft.export(model, path)
+        middle = time.perf_counter()
+        assert (found := ft.verify(model, path)).ok
+        times = map(duration, (middle - start, time.perf_counter() - middle))
+        counts = (f"{n:,}" for n in (trees, model.leaf_count, found.rows))
+        print("| " + " | ".join([path.suffix, *counts, *times]) + " |", flush=True)
 
 
 def saving(folder: Path, quick: bool) -> None:

@@ -43,6 +43,21 @@ class Conditions:
         ends = enumerate(zip([None, *cuts], [*cuts, math.inf], strict=True))
         return [between(feature, column, *pair) if i != default else "" for i, pair in ends]
 
+    def misread(self, index: int) -> list[str]:
+        """Conditions under which SQLite would read a column wrongly, where others would stop.
+
+        It takes a quoted name that is no column for text, and text that is no number for 0.
+        """
+        feature = self.schema.features[index]
+        column, name = self._column(feature.name), feature.name
+        text = f"CAST({column} AS VARCHAR)"
+        absent = [] if name in feature.codes else [f"{text} = {quoted(name)}"]
+        if feature.kind != "number":
+            return absent
+        no_zero = f"{text} NOT LIKE '0%' AND {text} NOT LIKE '-0%'"
+        no_number = f"(CAST({column} AS DOUBLE PRECISION) = 0 AND {no_zero})"
+        return [no_number, *absent * (not name[0].isalpha())]
+
     def _column(self, name: str) -> str:
         if not name:
             raise refusal("it tests a feature whose name is empty")

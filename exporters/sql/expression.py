@@ -35,6 +35,13 @@ _HEADER = """\
 -- It gives {what}.
 -- No condition holds of NULL or NaN, which is why "x > 2" is written "-x < -2".
 """
+_GUARDED = """\
+-- SQLite, which truncates 0.9, takes an absent column for text and text for 0: that gives NULL.
+CASE WHEN CAST(0.9 AS INTEGER) = 0 AND (
+  {misread}
+) THEN NULL ELSE
+{answer}
+END"""
 
 
 def sql_source(model: Model, *, probability_of: Label | None = None) -> str:
@@ -53,6 +60,9 @@ def sql_source(model: Model, *, probability_of: Label | None = None) -> str:
             text = tree_case(tables[0], [labels[label] for label in leaves])
         else:
             text = _chosen(meaning, choice, labels, lambda i: _total(model, tables, i))
+    tested = sorted({node[0] for table in tables for node in table if len(node) > 1})
+    if misread := [own for index in tested for own in conditions.misread(index)]:
+        text = _GUARDED.format(misread=joined("\n  OR ", misread), answer=text)
     return f"{_HEADER.format(stamp=stamp(model), what=what)}{text}\n"
 
 

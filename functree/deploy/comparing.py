@@ -98,6 +98,8 @@ def _spelt_out(feature: Feature) -> Feature:
     unseen = unseen_category(feature)
     if unseen is None:  # both booleans are known
         unseen = 2
+    if unseen == feature.name:  # which is how SQLite gives a column that it lacks
+        unseen = f"{unseen} value"
     every = (*feature.categories, *feature.pooled, unseen)
     return evolve(feature, categories=every, pooled=(), pools_unseen=False)
 

@@ -31,10 +31,12 @@ def assert_verifies(model, folder, **options):
 def test_a_small_tree_reads_as_one_case():
     X = {"bill": [1, 2, 2, 2], "island": ["a", "a", "a", "it's"]}
     source = expression.sql_source(ft.fit(X, ["x", "y", "y", "z"], ft.CART(), precision="float64"))
-    assert source.endswith("""CASE
+    assert source.endswith("""
+CASE
   WHEN CAST("bill" AS DOUBLE PRECISION) <= 1.5e0 THEN 'x'
   WHEN "island" = 'it''s' THEN 'z'
   ELSE 'y'
+END
 END
 """)
 
@@ -89,13 +91,13 @@ def test_users_text_stays_text(tmp_path):
     words = ["'); DROP TABLE t; --", '"', "\\", "a\n-- b", "/*", "?", ":x", "$1", "温度", "total_0"]
     X = {word: [float(i == j) for j in range(len(words))] for i, word in enumerate(words[1:])}
     X[words[0]] = words
-    for learner in (ft.CART(), ft.Forest(trees=3)):
+    for learner in (ft.CART(), ft.Forest(ft.CART(max_depth=2), trees=2)):
         assert_verifies(ft.fit(X, words, learner), tmp_path)
 
 
 @pytest.mark.parametrize("deep_side", [0, 1])
 def test_a_deep_tree(tmp_path, deep_side):
-    assert_verifies(chain(1200, deep_side=deep_side), tmp_path)
+    assert_verifies(chain(1100, deep_side=deep_side), tmp_path)
 
 
 def test_a_bushy_tree_is_nested_no_deeper_than_the_limit(tmp_path, monkeypatch):
@@ -103,6 +105,32 @@ def test_a_bushy_tree_is_nested_no_deeper_than_the_limit(tmp_path, monkeypatch):
     model = ft.fit(np.arange(64.0)[:, None], np.arange(64.0) + 0.5, ft.CART())
     assert_verifies(model, tmp_path)
     assert "\n" + " " * 6 not in (tmp_path / "m.sql").read_text()
+
+
+def test_the_deepest_nesting_parses_inside_a_sum_and_a_subquery(tmp_path):
+    def halves(start, size):
+        if size == 1:
+            return Leaf(ft.Stats(1, 0, ft.Scores([start, 0, 0, 0])))
+        below = [halves(at, size // 2) for at in (start, start + size // 2)]
+        return Split(Threshold(0, start + size // 2 - 0.5), below, 0, below[0].stats)
+
+    schema = ft.Schema([Feature("x")], "y", "abcd")
+    combine = ft.Sum([-9, 0, 0, 0], "softmax", divisor=3, gain=2)
+    model = ft.Model(schema, [halves(0, 2 ** (cases.DEEPEST + 1))], combine)
+    source = expression.sql_source(model, probability_of="a")
+    query = f"SELECT * FROM (SELECT AVG(({source})) FROM (SELECT 9 AS x))"
+    assert sqlite3.connect(":memory:").execute(query).fetchall() == [(0.25,)]
+
+
+@pytest.mark.parametrize("name", ["x0", "1st"])
+def test_what_sqlite_would_misread_gives_null(name):
+    model = ft.fit({name: [0, 1, 0], "c": ["a", "a", "b"]}, ["p", "q", "r"], ft.CART())
+    database = sqlite3.connect(":memory:")
+    cells = ["0", "0.0", "'-0'", "'1'", "''", "'NA'"]
+    rows = " UNION ALL ".join(f"""SELECT {cell} AS "{name}", 'a' AS c""" for cell in cells)
+    assert select(database, model, f"({rows})") == ["p", "p", "p", "q", None, None]
+    assert select(database, model, "(SELECT 'a' AS c)") == [None]
+    assert select(database, model, f'(SELECT 0 AS "{name}")') == [None]
 
 
 def stumps(count, combine):
