@@ -34,6 +34,7 @@ from .edit.quantizing import quantize as quantize
 from .edit.refitting import refit as refit
 from .errors import FunctreeError as FunctreeError
 from .errors import FunctreeNotice as FunctreeNotice
+from .errors import Undecided as Undecided
 from .exporters.export import export as export
 from .exporters.onnx.feed import onnx_inputs as onnx_inputs
 from .exporters.saving import load as load

@@ -38,6 +38,12 @@ class FunctreeError(Message, ValueError):
     """A mistake in the data, an option or a file; the message names the cause."""
 
 
+class Undecided(FunctreeError):
+    """An exact question's time ran out before it was answered. `found` is what it had so far."""
+
+    found: object = None
+
+
 class FunctreeNotice(Message, UserWarning):
     """Something done to the user's data that they should know of, such as rows left out."""
 

@@ -131,12 +131,11 @@ class Split:
                     parts.append(str(item))
         return "".join(parts)
 
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
         """At the end of a notebook's cell, where a large tree's repr would be megabytes."""
         count, hint = len(leaves(self)), "Model(model.schema, [tree]) draws it"
-        printer.text(
-            repr(self) if count <= 4 else f"<Split on {self.test}, {count:,} leaves: {hint}>"
-        )
+        brief = f"<Split on {self.test}, {count:,} leaves: {hint}>"
+        return {"text/plain": repr(self) if count <= 4 else brief}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return from_heads, (list(_heads(self)),)

@@ -2,24 +2,44 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import chain
 from math import gcd
+from typing import Any, NamedTuple
 
 import numpy as np
 from attrs import evolve
 
-from functree.analysis.regions import only_tree
-from functree.analysis.spans import labels_of
+from functree.analysis.spans import labels_of, unseen_category
 from functree.data.dates import MICROSECONDS
 from functree.errors import FunctreeError
-from functree.model import Model
+from functree.model import Model, trusted_model
 from functree.prediction.bounds import upper_bounds
 from functree.schema import Feature, Precision, Schema
 from functree.tree import Categories, Missing, Ranges, Split, Test, Threshold, Tree, fold
 
 
-def aligned(a: Model, b: Model) -> tuple[Schema, Tree, Tree]:
-    """A schema with the features and categories of both, and each tree as it acts on those."""
+class Restated(NamedTuple):
+    """A `model` that answers as the user's `source`, whose features have these `names` in it."""
+
+    model: Model
+    source: Model
+    names: Sequence[str]
+
+    def own(self, row: Mapping[str, Any]) -> list[Any]:
+        """A row of the joint features as one of the source's."""
+        return [row[name] for name in self.names]
+
+
+def as_it_is(model: Model) -> Restated:
+    return Restated(model, model, model.schema.names)
+
+
+def aligned(a: Model, b: Model) -> list[Restated]:
+    """Each model over the features and categories of both. Its nodes keep their numbers."""
+    dated = any(feature.kind == "date" for feature in a.schema.features)  # whose cuts are rounded
+    if (a.schema.features, a.schema.precision) == (b.schema.features, b.schema.precision) and not dated:
+        return [as_it_is(a), as_it_is(b)]
     names = _matched_names(a.schema, b.schema)
     ours = dict(zip(names[0], a.schema.features, strict=True))
     theirs = dict(zip(names[1], b.schema.features, strict=True))
@@ -31,7 +51,7 @@ def aligned(a: Model, b: Model) -> tuple[Schema, Tree, Tree]:
         _scale(ours[name]) == _scale(theirs[name]) for name in ours.keys() & theirs.keys()
     )
     schema = Schema(features, precision=a.schema.precision if alike else "float64")
-    return schema, _restated(a, names[0], schema), _restated(b, names[1], schema)
+    return [_restated(a, names[0], schema), _restated(b, names[1], schema)]
 
 
 def _matched_names(a: Schema, b: Schema) -> tuple[Sequence[str], Sequence[str]]:
@@ -60,7 +80,10 @@ def _joint(a: Feature, b: Feature) -> Feature:
             "both: fit them with the same column types"
         )
     if a.kind == "category":
-        return Feature(a.name, "category", tuple(a.codes | b.codes))
+        joint = Feature(a.name, "category", tuple(a.codes | b.codes))
+        # Where an unseen value is not a missing one, one more category stands for them all.
+        other = unseen_category(joint) if a.pools_unseen or b.pools_unseen else None
+        return joint if other is None else evolve(joint, categories=(*joint.categories, other))
     if a.kind == "date":
         (a_unit, a_epoch), (b_unit, b_epoch) = _scale(a), _scale(b)
         step = gcd(a_unit, b_unit, a_epoch - b_epoch)
@@ -68,7 +91,7 @@ def _joint(a: Feature, b: Feature) -> Feature:
     return a
 
 
-def _restated(model: Model, names: Sequence[str], schema: Schema) -> Tree:
+def _restated(model: Model, names: Sequence[str], schema: Schema) -> Restated:
     places = {name: place for place, name in enumerate(schema.names)}
 
     def restate(split: Split, children: tuple[Tree, ...]) -> Tree:
@@ -89,11 +112,14 @@ def _restated(model: Model, names: Sequence[str], schema: Schema) -> Tree:
                 test = Missing(place)
         return Split(test, children, split.default, split.stats)
 
-    return fold(only_tree(model), lambda leaf: leaf, restate)
+    trees = tuple(fold(tree, lambda leaf: leaf, restate) for tree in model.trees)
+    own = evolve(model.schema, features=schema.features, precision=schema.precision, named=True)
+    return Restated(trusted_model(own, trees, model.combine, model.decision), model, names)
 
 
 def _joint_codes(codes: Sequence[int], own: Feature, joint: Feature) -> list[int]:
-    return [joint.codes[label] for code in codes for label in labels_of(own, code)]
+    unseen = joint.codes.keys() - own.codes.keys() if own.unseen_code in codes else ()
+    return [joint.codes[label] for label in chain(unseen, *(labels_of(own, c) for c in codes))]
 
 
 def _joint_cuts(

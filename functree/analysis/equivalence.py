@@ -1,21 +1,29 @@
-"""Whether two trees answer alike on every input, and where they do not."""
+"""Whether two models answer alike on every input, and where they do not."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from numbers import Real
 from typing import Any
 
-from attrs import frozen
+import numpy as np
+from attrs import field, frozen
 
 from functree.analysis.alignment import aligned
+from functree.analysis.examples import answer_text, example_row
 from functree.analysis.overlay import overlay
+from functree.analysis.proofs.pairs import parting, parting_goals, parting_shares
+from functree.analysis.proofs.search import Search
+from functree.analysis.proofs.space import Row, Space
+from functree.analysis.proofs.verdicts import Clock, OutOfTime, Status, Verdict, status_of
 from functree.analysis.regions import Region
 from functree.analysis.where import Where, region_where
-from functree.analysis.wording import answer_of, cell_text, row_text
-from functree.errors import FunctreeError
+from functree.analysis.wording import row_text
+from functree.combine import Single
+from functree.errors import FunctreeError, Option, require
 from functree.model import Model
-from functree.schema import Label, Schema
-from functree.tree import Stats, Vote
+from functree.prediction.choices import decided
+from functree.tree import Leaf, Split, Tree, fold
 
 
 @frozen
@@ -24,34 +32,47 @@ class Difference:
 
     region: Region
     answers: tuple[Any, Any]
+    _models: list[Model] = field(repr=False, eq=False)
 
     @property
-    def row(self) -> dict[str, Any]:
-        return self.region.example()
+    def row(self) -> Row:
+        return example_row(self.region, self._models)
+
+    @property
+    def shown(self) -> Row:
+        """That row's values for the features that matter."""
+        return self.region.narrowed(self.row)
+
+    @property
+    def parting(self) -> str:
+        first, second = map(answer_text, self.answers)
+        return f"the first answers {first} and the second {second}"
 
     def __str__(self) -> str:
-        first, second = (row_text(x) if isinstance(x, dict) else cell_text(x) for x in self.answers)
         place = f"where {self.region}" if self.region.conditions() else "everywhere"
-        return f"{place}, the first answers {first} and the second {second}"
+        return f"{place}, {self.parting}"
 
 
 @frozen(repr=False)
-class Equivalence:
+class Equivalence(Verdict):
     """True if the models never part. Otherwise it holds one place where they do."""
 
     difference: Difference | None
-
-    def __bool__(self) -> bool:
-        return self.difference is None
+    undecided: str | None = None
 
     @property
-    def counterexample(self) -> dict[str, Any] | None:
+    def status(self) -> Status:
+        return status_of(self.difference, self.undecided)
+
+    @property
+    def counterexample(self) -> Row | None:
         return self.difference.row if self.difference else None
 
     def __repr__(self) -> str:
-        if self.difference is None:
-            return "equivalent"
-        return f"not equivalent at {row_text(self.difference.row)}\n{self.difference}"
+        if (found := self.difference) is None:
+            return self.undecided or "equivalent"
+        brief = len(found.region.spans) <= 6
+        return f"not equivalent at {row_text(found.shown)}\n{found if brief else found.parting}"
 
 
 def equivalent(
@@ -61,14 +82,34 @@ def equivalent(
     where: Where | None = None,
     probabilities: bool = False,
     tolerance: float = 0.0,
+    seconds: float | None = None,
 ) -> Equivalence:
-    """Whether two trees give the same answer for every row, with a counterexample if not.
+    """Whether two models give the same answer for every row, with a counterexample if not.
 
     Their columns, categories and precisions may differ. With `probabilities`, those must agree
     too. `tolerance` is how far apart probabilities or regression values may be.
     """
-    found = differences(a, b, where=where, probabilities=probabilities, tolerance=tolerance)
-    return Equivalence(next(found, None))
+    require_comparable(a, b, tolerance)
+    clock = Clock(seconds, a, b)
+    try:
+        if are_lone(a, b):
+            return Equivalence(
+                next(_differences(a, b, where, probabilities, tolerance, clock), None)
+            )
+        both = aligned(a, b)
+        models = [own.model for own in both]
+        space = Space(region_where(models[0].schema, where), both, clock)
+
+        def answers(rows: list[Row]) -> Any:
+            return parting(space.sides, rows, probabilities, tolerance)
+
+        goals = list(parting_goals(models[0], models[1], probabilities, tolerance))
+        found = Search(space).find(goals, answers)
+    except OutOfTime:
+        return Equivalence(None, str(clock))
+    return Equivalence(
+        found and Difference(space.region_of(found.box), answers(found.rows), models)
+    )
 
 
 def differences(
@@ -79,37 +120,77 @@ def differences(
     probabilities: bool = False,
     tolerance: float = 0.0,
 ) -> Iterator[Difference]:
-    """Every region in which the two part, found as it is asked for. The regions do not overlap."""
+    """Every region in which two single trees part, found as it is asked for. None overlap."""
+    require_comparable(a, b, tolerance)
+    if not are_lone(a, b):
+        raise FunctreeError("only single trees have their differences listed: ask equivalent")
+    return _differences(a, b, where, probabilities, tolerance, Clock(None, a, b))
+
+
+def are_lone(*models: Model) -> bool:
+    return all(isinstance(model.combine, Single) for model in models)
+
+
+def require_comparable(a: Model, b: Model, tolerance: float) -> None:
     if a.schema.task != b.schema.task:
         raise FunctreeError(
             f"a {a.schema.task} model cannot be compared with a {b.schema.task} one"
         )
-    if not tolerance >= 0:
-        raise FunctreeError(f"tolerance must be 0 or more; got {tolerance!r}")
-    schema, first, second = aligned(a, b)
-
-    def parting(ours: Stats, theirs: Stats) -> tuple[Any, Any] | None:
-        if not (isinstance(ours.answer, Vote) or isinstance(theirs.answer, Vote)):
-            return (
-                (ours.answer, theirs.answer)
-                if abs(ours.answer - theirs.answer) > tolerance
-                else None
-            )
-        labels = answer_of(a.schema, ours), answer_of(b.schema, theirs)
-        if labels[0] != labels[1]:
-            return labels
-        if not probabilities:
-            return None
-        p, q = _shares(a.schema, ours), _shares(b.schema, theirs)
-        return (p, q) if any(abs(p.get(c, 0) - q.get(c, 0)) > tolerance for c in p | q) else None
-
-    return (
-        Difference(region, answers)
-        for region, ours, theirs in overlay(first, second, region_where(schema, where))
-        if (answers := parting(ours.stats, theirs.stats))
+    require(
+        isinstance(tolerance, Real) and tolerance >= 0, Option("tolerance"), "0 or more", tolerance
     )
 
 
-def _shares(schema: Schema, stats: Stats) -> dict[Label, float]:
-    assert isinstance(stats.answer, Vote)
-    return {c: p for c, p in zip(schema.classes, stats.answer.proportions, strict=True) if p}
+def _differences(
+    a: Model, b: Model, where: Where | None, probabilities: bool, tolerance: float, clock: Clock
+) -> Iterator[Difference]:
+    models = [own.model for own in aligned(a, b)]
+    within, trees = region_where(models[0].schema, where), [model.tree for model in models]
+    ranges = [_ranges(tree) for tree in trees] if not a.schema.classes else []
+
+    def alike(ours: Tree, theirs: Tree) -> bool:
+        clock.check()
+        if not ranges:
+            return ours is theirs and (a.schema.classes, a.decision) == (
+                b.schema.classes,
+                b.decision,
+            )
+        (low, high), (least, most) = ranges[0][id(ours)], ranges[1][id(theirs)]
+        return ours is theirs or max(high - least, most - low) <= tolerance
+
+    def answers(*leaves: Leaf) -> Any:
+        given: list[Any] = [leaf.stats.answer for leaf in leaves]
+        if ranges:  # they would be alike otherwise
+            return tuple(given)
+        old, new = (_label(model, vote) for model, vote in zip(models, given, strict=True))
+        if old != new or not probabilities:
+            return (old, new) if old != new else None
+        each = ((m.schema.classes, vote.proportions) for m, vote in zip(models, given, strict=True))
+        return parting_shares(*each, by=tolerance)
+
+    return (
+        Difference(region, found, models)
+        for region, *leaves in overlay(trees[0], trees[1], within, alike)
+        if (found := answers(*leaves))
+    )
+
+
+def _label(model: Model, vote: Any) -> Any:
+    index = (
+        decided(model.decision, np.array([vote.proportions]))[0] if model.decision else vote.label
+    )
+    return model.schema.classes[index]
+
+
+def _ranges(tree: Tree) -> dict[int, tuple[float, float]]:
+    """The least and greatest value under each node, by its id."""
+    found: dict[int, tuple[Any, Any]] = {}
+
+    def split(node: Split, below: tuple[tuple[float, float], ...]) -> tuple[float, float]:
+        lows, highs = zip(*below, strict=True)
+        return found.setdefault(id(node), (min(lows), max(highs)))
+
+    fold(
+        tree, lambda leaf: found.setdefault(id(leaf), (leaf.stats.answer, leaf.stats.answer)), split
+    )
+    return found

@@ -1,51 +1,36 @@
-"""Whether a tree's answer moves only one way as a feature grows."""
+"""Whether a model's answer moves only one way as a feature grows."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Iterator
+import operator
+from contextlib import suppress
 from typing import Any, Literal, TypeAlias, get_args
 
-import numpy as np
 from attrs import frozen
 
-from functree.analysis.overlay import overlay
-from functree.analysis.regions import Region, only_tree, reachable, user_row
-from functree.analysis.spans import beside
-from functree.analysis.where import Where, feature_index, region_where
-from functree.analysis.wording import answer_of, cell_text, label_text, row_text
+from functree.analysis.alignment import as_it_is
+from functree.analysis.examples import Change, change_of
+from functree.analysis.proofs.pairs import finished, labelled, moved
+from functree.analysis.proofs.search import Search
+from functree.analysis.proofs.space import Row, Space
+from functree.analysis.proofs.verdicts import Clock, OutOfTime, Status, Verdict, status_of
+from functree.analysis.where import Where, class_index, feature_index, region_where
 from functree.errors import FunctreeError, suggestion
 from functree.model import Model
-from functree.schema import Label, Schema
-from functree.tree import Leaf, Ranges, Split, Stats, Threshold, Tree, Vote, branch
+from functree.prediction.one import predict_one
+from functree.schema import Label
 
 Direction: TypeAlias = Literal["increasing", "decreasing"]
-Row: TypeAlias = dict[str, Any]
-
-
-@frozen
-class Change:
-    """Two rows that differ only in `feature`, the smaller first, and their answers."""
-
-    feature: str
-    rows: tuple[Row, Row]
-    answers: tuple[Label, Label]
-
-    def __str__(self) -> str:
-        (low, high), (before, after) = self.rows, map(cell_text, self.answers)
-        return (
-            f"from {before} to {after} when {label_text(self.feature)} in {row_text(low)} "
-            f"becomes {cell_text(high[self.feature])}"
-        )
 
 
 @frozen(repr=False)
-class Monotonicity:
+class Monotonicity(Verdict):
     """True if the answer keeps to one direction: the one `wanted`, if any was."""
 
     wanted: Direction | None
     rise: Change | None
     fall: Change | None
+    undecided: str | None = None
 
     @property
     def counterexample(self) -> tuple[Row, Row] | None:
@@ -59,12 +44,14 @@ class Monotonicity:
                 change = self.rise and self.fall
         return change.rows if change else None
 
-    def __bool__(self) -> bool:
-        return self.counterexample is None
+    @property
+    def status(self) -> Status:
+        return status_of(self.counterexample, self.undecided)
 
     def __repr__(self) -> str:
-        if self:
-            return "increasing" if self.rise else "decreasing" if self.fall else "constant"
+        if self.counterexample is None:
+            way = "increasing" if self.rise else "decreasing" if self.fall else self.wanted
+            return self.undecided or way or "constant"
         changes = [f"rises {self.rise}"] * (self.wanted != "increasing")
         changes += [f"falls {self.fall}"] * (self.wanted != "decreasing")
         return f"not {self.wanted or 'monotone'}: the answer {', and '.join(changes)}"
@@ -77,12 +64,13 @@ def is_monotone(
     *,
     label: Label | None = None,
     where: Where | None = None,
+    seconds: float | None = None,
 ) -> Monotonicity:
     """Whether the answer never falls, or never rises, as `feature` grows and all else is fixed.
 
     Classes are taken in their sorted order. With `label`, the answer is that class's probability.
     """
-    schema, tree = model.schema, only_tree(model)
+    schema, clock = model.schema, Clock(seconds, model)
     index, within = feature_index(schema, feature), region_where(schema, where)
     if schema.features[index].kind == "category":
         raise FunctreeError(f"{feature!r} holds categories, which have no order")
@@ -90,58 +78,34 @@ def is_monotone(
         raise FunctreeError(
             f"no direction {direction!r}: {suggestion(direction, get_args(Direction))}"
         )
-    measure = _measure(schema, label)
-    changes: dict[bool, Change] = {}
-    for region, values, low, high in _neighbours(tree, index, within):
-        before, after = measure(low.stats), measure(high.stats)
-        if before != after and (before < after) not in changes:
-            first, second = (_plain_row(tree, within, region, index, x) for x in values)
-            changes[before < after] = Change(feature, (first, second), (before, after))
-            if len(changes) == 2:
-                break
-    return Monotonicity(direction, changes.get(True), changes.get(False))
+    place = None if label is None else class_index(schema, label)
+    search = Search(Space(within, [as_it_is(model)] * 2, clock, [index], ordered=True))
+    changes: dict[int, Change | None] = {}
+    for sign, parts in {"increasing": [(-1, 1)], "decreasing": [(1, 1)], None: [(1, 2), (-1, 1)]}[
+        direction
+    ]:
+        search.space.clock = clock.share(parts)
+        with suppress(OutOfTime):
+            changes[sign] = _change(search, place, sign)
+    settled = None in changes.values() or len(changes) == (1 if direction else 2)
+    return Monotonicity(direction, changes.get(1), changes.get(-1), None if settled else str(clock))
 
 
-def _measure(schema: Schema, label: Label | None) -> Callable[[Stats], Any]:
-    if label is None:
-        return lambda stats: answer_of(schema, stats)
-    if label not in schema.classes:
-        hint = suggestion(label, schema.classes) if schema.classes else "it is a regression"
-        raise FunctreeError(f"the model has no class {label!r}: {hint}")
-    place = schema.classes.index(label)
-    return lambda stats: isinstance(stats.answer, Vote) and stats.answer.proportions[place]
+def _change(search: Search, place: int | None, sign: int) -> Change | None:
+    """Two rows between which the answer, or one class's probability, moves by this sign."""
+    side, wrong_way = search.space.sides[0], operator.lt if sign > 0 else operator.gt
+    model, classes = side.model, side.model.schema.classes
 
+    def answers(rows: list[Row]) -> list[Any]:
+        return [
+            predict_one(model, r) if place is None else finished(side, r)[place].item()
+            for r in rows
+        ]
 
-def _neighbours(
-    tree: Tree, index: int, within: Region
-) -> Iterator[tuple[Region, tuple[float, float], Leaf, Leaf]]:
-    """Leaves that touch across a cut. An order that holds between neighbours holds throughout."""
-    schema = within.schema
-    for node, _, region in reachable(tree, within):
-        match node:
-            case Split(Threshold(feature, value)) if feature == index:
-                cuts: tuple[float, ...] = (value,)
-            case Split(Ranges(feature, cuts)) if feature == index:
-                pass
-            case _:
-                continue
-        for cut in cuts:
-            low, high = cut, beside(cut, math.inf, schema.precision)
-            if schema.features[index].kind == "date":
-                low, high = float(np.floor(low)), float(np.ceil(high))
-            if low < high and low in region.span(index) and high in region.span(index):
-                for part, below, above in overlay(
-                    node, node, region, ({index: low}, {index: high})
-                ):
-                    yield part, (low, high), below, above
-
-
-def _plain_row(node: Tree, within: Region, others: Region, index: int, x: float) -> Row:
-    """A row of `others` that reaches the same leaf as `x` does, with a rounder value than `x`."""
-    point = others.point()
-    point[index] = x
-    while isinstance(node, Split):
-        child = branch(node, point[node.test.feature])
-        within, node = within.divide(node)[child] or within, node.children[child]
-    point[index] = within.span(index).example(within.schema.precision)
-    return user_row(within.schema, point)
+    if classes and place is None:
+        goals = labelled(model, model, wrong_way)
+    else:
+        goals = moved(model, model, None if place is None else classes[place], sign, 0)
+    if (found := search.find(goals, lambda rows: wrong_way(*answers(rows)))) is None:
+        return None
+    return change_of(search.space.region_of(found.box), *found.rows, tuple(answers(found.rows)))

@@ -2,28 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
 
 from functree.analysis.regions import Region
-from functree.tree import Leaf, Split, Tree, branch
+from functree.arrays import flat
+from functree.model import Model
+from functree.tree import Leaf, Split, Tree
 
 
 def overlay(
-    first: Tree,
-    second: Tree,
-    within: Region,
-    pinned: tuple[Mapping[int, float], Mapping[int, float]] = ({}, {}),
+    first: Tree, second: Tree, within: Region, alike: Callable[[Tree, Tree], bool]
 ) -> Iterator[tuple[Region, Leaf, Leaf]]:
     """Each pair of leaves that some row reaches together, and those rows.
 
-    A feature that is `pinned` has the given value in that tree, whatever the region says.
+    Nothing is given from under a pair of nodes that are `alike`.
     """
     pending = [(within, first, second)]
     while pending:
         region, first, second = pending.pop()
         # Moving both trees down together keeps the work linear where they are alike.
-        first, parts = _next_fork(first, region, pinned[0])
-        second, other_parts = _next_fork(second, region, pinned[1])
+        first, parts = _next_fork(first, region)
+        second, other_parts = _next_fork(second, region)
+        if alike(first, second):
+            continue
         if isinstance(first, Split):
             pending += [(part, child, second) for part, child in reversed(parts)]
         elif isinstance(second, Split):
@@ -32,16 +33,33 @@ def overlay(
             yield region, first, second
 
 
-def _next_fork(
-    node: Tree, region: Region, pinned: Mapping[int, float]
-) -> tuple[Tree, list[tuple[Region, Tree]]]:
+def _next_fork(node: Tree, region: Region) -> tuple[Tree, list[tuple[Region, Tree]]]:
     """The first node at which the region's rows part, with the parts, or else their one leaf."""
     while isinstance(node, Split):
-        if node.test.feature in pinned:
-            node = node.children[branch(node, pinned[node.test.feature])]
-            continue
         parts = region.branch_regions(node)
         if len(parts) > 1:
             return node, parts
         node = parts[0][1]
     return node, []
+
+
+def region_of_both(first: Model, second: Model, leaves: Sequence[int]) -> Region:
+    """The rows that reach a leaf of each of two trees, given by their numbers."""
+    region = Region(first.schema)
+    for model, leaf in zip((first, second), leaves, strict=True):
+        for split, child in descent(model, leaf)[0]:
+            region = region.divide(split)[child] or region
+    return region
+
+
+def descent(model: Model, node: int, tree: int = 0) -> tuple[list[tuple[Split, int]], Tree]:
+    """Each split above a node with the child that leads there, and the node."""
+    ends, path, here, number = flat.ends(model.nodes[tree]), [], model.trees[tree], 0
+    while number != node:
+        assert isinstance(here, Split)
+        child, number = 0, number + 1
+        while ends[number] <= node:
+            child, number = child + 1, ends[number]
+        path.append((here, child))
+        here = here.children[child]
+    return path, here

@@ -61,6 +61,15 @@ class Region:
         """One row of the region in the user's own names and values."""
         return user_row(self.schema, self.point())
 
+    def narrowed(self, row: Mapping[str, Any]) -> dict[str, Any]:
+        """A row's values for the features that this region narrows."""
+        names = (self.schema.names[index] for index in self._narrowed())
+        return {name: row[name] for name in names}
+
+    def _narrowed(self) -> list[int]:
+        features = self.schema.features
+        return [i for i, s in self.spans.items() if not s.missing or s != whole_span(features[i])]
+
     def __contains__(self, row: Any) -> bool:
         point = input_row(self.schema, row)
         precision = self.schema.precision
@@ -69,9 +78,8 @@ class Region:
     def conditions(self, *, show_missing: bool = False) -> tuple[Condition, ...]:
         """One for each feature that is narrowed, in the order that they were first tested."""
         return tuple(
-            condition(self.schema, index, span, None, show_missing)
-            for index, span in self.spans.items()
-            if not span.missing or span != whole_span(self.schema.features[index])
+            condition(self.schema, index, self.spans[index], None, show_missing)
+            for index in self._narrowed()
         )
 
     def __str__(self) -> str:
@@ -118,7 +126,7 @@ def regions(model: Model) -> tuple[tuple[Region, Leaf], ...]:
 def only_tree(model: Model) -> Tree:
     if len(model.trees) > 1:
         raise FunctreeError(
-            f"this question is answered exactly for one tree, but the model is a forest of "
-            f"{len(model.trees):,}: test it on rows drawn by functree.testing.rows(model)"
+            f"regions are those of one tree, and this model has {len(model.trees):,}: "
+            "ask outcomes or bounds, or take Model(model.schema, [model.trees[0]])"
         )
     return model.tree

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import reduce
 from operator import and_
 from typing import Any, TypeAlias
@@ -27,6 +27,22 @@ def feature_index(schema: Schema, name: str) -> int:
     if name not in schema.names:
         raise FunctreeError(f"the model has no feature {name!r}: {suggestion(name, schema.names)}")
     return schema.names.index(name)
+
+
+def feature_indices(schema: Schema, names: str | Iterable[str]) -> list[int]:
+    listed = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    return list(dict.fromkeys(feature_index(schema, name) for name in listed))
+
+
+def class_index(schema: Schema, label: Any) -> int:
+    if not schema.classes:
+        raise FunctreeError(f"the model has no class {label!r}: it is a regression")
+    if label not in schema.classes:
+        hint = f"choose from {', '.join(map(repr, schema.classes)):.200}"
+        near = isinstance(label, str) and schema.label_type == "str"
+        hint = suggestion(label, schema.classes) if near else hint
+        raise FunctreeError(f"the model has no class {label!r}: {hint}")
+    return schema.classes.index(label)
 
 
 def region_where(schema: Schema, where: Where | None) -> Region:

@@ -189,3 +189,13 @@ def levels(nodes: Nodes) -> list[NDArray[np.intp]]:
     size = len(nodes.kind)
     depths = np.arange(size) - np.bincount(ends(nodes), minlength=size)[:size].cumsum()
     return np.split(np.argsort(depths, kind="stable"), np.bincount(depths).cumsum()[:-1])
+
+
+def cuts_of(nodes: Nodes) -> tuple[Ints, Floats]:
+    """The feature and the value of every threshold and every cut between ranges."""
+    plain, owner = nodes.kind == THRESHOLD, owners(nodes.operand_count)
+    ranged = nodes.kind[owner] == RANGES
+    return (
+        np.concatenate([nodes.feature[plain], nodes.feature[owner[ranged]]]),
+        np.concatenate([nodes.threshold[plain], nodes.operand[ranged]]),
+    )

@@ -15,7 +15,7 @@ from importlib import import_module
 from functree.cli.parser import command_parser
 from functree.errors import FunctreeError, FunctreeNotice, Message, Option
 
-DIFFERENT, MISTAKE, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
+DIFFERENT, MISTAKE, UNDECIDED, INTERRUPTED, PIPE_CLOSED = 1, 2, 3, 130, 141
 
 _OPPOSITES = {"header": "--no-header", "day_first": "--month-first"}
 
@@ -35,8 +35,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _quick_start() -> Iterator[None]:
     """Skip what would take much of a short run, and that nothing here needs."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's threads for linear algebra.
-    # numba imports SciPy's linear algebra if it can.
-    hidden = sys.modules.setdefault("scipy", None) is None  # type: ignore[arg-type]
+    # numba imports SciPy's linear algebra if it can. The libraries that `import` opens need it.
+    hidden = sys.argv[1:2] != ["import"] and sys.modules.setdefault("scipy", None) is None  # type: ignore[arg-type]
     gc.set_threshold(200_000)  # Collections as the libraries load...
     try:
         yield
@@ -81,7 +81,9 @@ def _run(argv: Sequence[str]) -> int:
     if report is not None:
         print(report.json() if arguments.json else report.text)
     sys.stdout.flush()
-    return DIFFERENT if report is not None and not report.ok else 0
+    if report is None or report.ok:
+        return 0
+    return UNDECIDED if report.facts.get("status") == "undecided" else DIFFERENT
 
 
 def _tell(kind: str, message: object) -> None:

@@ -10,9 +10,10 @@ from typing import Any, Literal
 import numpy as np
 
 from functree.analysis.spans import CodeSet, Interval
+from functree.analysis.where import class_index
 from functree.combine import Sum
 from functree.edit.conditions import read_condition
-from functree.errors import FunctreeError, Option, require, suggestion
+from functree.errors import Option, require
 from functree.model import Model
 from functree.prediction.lowering import held_scores
 from functree.schema import Schema
@@ -76,17 +77,6 @@ def split(
     default = 1 if isinstance(test, Missing) else met.index(missing == "yes")
     usual = max(sides, key=lambda side: side.stats.weight).stats.answer
     return Split(test, [sides[own] for own in met], default, Stats(0.0, 0.0, usual, by_hand=True))
-
-
-def class_index(schema: Schema, label: Any) -> int:
-    if not schema.classes:
-        raise FunctreeError("a regression has no classes")
-    if label not in schema.classes:
-        hint = f"choose from {', '.join(map(repr, schema.classes)):.200}"
-        near = isinstance(label, str) and schema.label_type == "str"
-        hint = suggestion(label, schema.classes) if near else hint
-        raise FunctreeError(f"the model has no class {label!r}: {hint}")
-    return schema.classes.index(label)
 
 
 def by_class(schema: Schema, given: Mapping[Any, Any], otherwise: float = 0.0) -> list[float]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from numbers import Integral
 
-from functree.arrays import flat
+from functree.analysis.overlay import descent
 from functree.errors import require
 from functree.model import Model
 from functree.tree import Leaf, Split, Tree
@@ -32,19 +32,10 @@ def replace(model: Model, node: int, new: Tree, tree: int = 0) -> Model:
 
 
 def _descent(model: Model, node: int, tree: int) -> tuple[list[tuple[Split, int]], Tree]:
-    """Each split above a node with the child that leads there, and the node."""
     require(isinstance(model, Model), "model", "a Model", model)
     _require_index("tree", tree, len(model.trees))
     _require_index("node", node, len(model.nodes[tree].kind))
-    ends, path, here, number = flat.ends(model.nodes[tree]), [], model.trees[tree], 0
-    while number != node:
-        assert isinstance(here, Split)
-        child, number = 0, number + 1
-        while ends[number] <= node:
-            child, number = child + 1, ends[number]
-        path.append((here, child))
-        here = here.children[child]
-    return path, here
+    return descent(model, node, tree)
 
 
 def _require_index(what: str, index: int, count: int) -> None:

@@ -29,6 +29,10 @@ def predict_one(model: Model, row: Any) -> Label:
     return model.derived(_predictor)(input_row(model, row))
 
 
+def totals_of(model: Model, row: Any) -> list[float]:
+    return model.derived(_totals_in_python)(input_row(model, row))
+
+
 def _predictor(model: Model) -> Callable[[list[float]], Label]:
     classes, meaning = model.schema.classes, lowered(model)
     if isinstance(model.combine, Single):
@@ -38,7 +42,7 @@ def _predictor(model: Model) -> Callable[[list[float]], Label]:
             answer = lambda node: classes[choice.labels[node]]  # noqa: E731
         root = lazy_tree(nodes, model.schema.precision, answer)
         return partial(leaf_of, root)
-    totals, finish, asked = _totals_in_python(model), _finish(meaning, classes), 0
+    totals, finish, asked = model.derived(_totals_in_python), _finish(meaning, classes), 0
 
     def combined(x: list[float]) -> Label:
         nonlocal totals, asked

@@ -179,7 +179,7 @@ def test_dates_are_compared_across_units_and_epochs():
 
 def test_a_feature_of_only_one_model_is_in_the_counterexample():
     a, b = classifier(leaf(0), "x"), classifier(split(ft.Threshold(0, 3), 0, 1), "z")
-    assert ft.equivalent(a, b).counterexample == {"x": 0, "z": 4}
+    assert ft.equivalent(a, b).counterexample == {"x": None, "z": 4}
 
 
 def test_probabilities_and_tolerance():
@@ -238,9 +238,9 @@ def test_a_wrong_condition_is_refused_rather_than_met_by_nothing(where, message)
 def test_a_dip_is_reported_with_round_numbers():
     model = regressor(split(ft.Ranges(0, [1.5, 4.5]), 1.0, 3.0, 2.0))
     verdict = ft.is_monotone(model, "x", "increasing")
-    assert verdict.counterexample == ({"x": 2}, {"x": 5})
+    assert verdict.counterexample == ({"x": 4}, {"x": 5})
     assert (
-        repr(verdict) == "not increasing: the answer falls from 3 to 2 when x in {x: 2} becomes 5"
+        repr(verdict) == "not increasing: the answer falls from 3 to 2 when x goes from 4 to 5"
     )
     assert repr(ft.is_monotone(model, "x", where={"x": "> 2"})) == "decreasing"
 
@@ -258,14 +258,6 @@ def test_deep_chains_are_answered():
     assert ft.equivalent(model, chain(4999)).counterexample == {"x": 4999}
     assert not ft.is_monotone(model, "x")
     assert ft.outcomes(model, {"x": "> 4998.5"}) == {"perhaps": {"x": 4999}}
-
-
-@pytest.mark.parametrize(
-    "ask", [ft.outcomes, ft.rules, lambda m: ft.equivalent(m, m), lambda m: ft.is_monotone(m, "x")]
-)
-def test_a_forest_is_pointed_to_the_strategies(ask):
-    with pytest.raises(ft.FunctreeError, match=r"forest of 2.*functree\.testing\.rows"):
-        ask(ft.Model(classifier(leaf(0)).schema, [leaf(0), leaf(1)]))
 
 
 def test_questions_without_a_meaning_are_refused():

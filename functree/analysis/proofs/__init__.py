@@ -1,0 +1,1 @@
+"""Exact questions about any model: cheap arguments first, and then a solver."""

@@ -1,0 +1,166 @@
+"""The least and the greatest score in a region."""
+
+from __future__ import annotations
+
+import math
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+from attrs import frozen
+
+from functree.analysis.alignment import aligned, as_it_is
+from functree.analysis.proofs.goals import Form, Need
+from functree.analysis.proofs.search import Found, Search
+from functree.analysis.proofs.space import Row, Space
+from functree.analysis.proofs.terms import linear
+from functree.analysis.proofs.verdicts import Clock, OutOfTime
+from functree.analysis.where import Where, class_index, region_where
+from functree.errors import FunctreeError, Option
+from functree.model import Model
+from functree.prediction.lowering import lowered
+from functree.prediction.one import totals_of
+from functree.schema import Label
+
+# How many sets of leaves that tie to within rounding are told apart by predicting them.
+_NEAR_TIES = 6
+
+
+@frozen(repr=False)
+class Bounds:
+    """No row scores below `low` or above `high`. `reached` has the scores of the two rows.
+
+    If `proved`, those are the least and greatest, to within the rounding of a sum.
+    """
+
+    low: float
+    high: float
+    low_row: Row
+    high_row: Row
+    reached: tuple[float, float]
+    proved: bool
+
+    def __repr__(self) -> str:
+        outer, inner = (
+            f"from {a:.7g} to {b:.7g}" for a, b in ((self.low, self.high), self.reached)
+        )
+        return f"scores {outer}" + (
+            "" if self.proved else f" at most, and {inner} at least: undecided"
+        )
+
+
+class _Extreme(NamedTuple):
+    bound: float
+    value: float
+    found: Found
+    proved: bool
+
+
+def bounds(
+    model: Model,
+    where: Where | None = None,
+    *,
+    label: Label | None = None,
+    minus: Model | None = None,
+    seconds: float | None = None,
+) -> Bounds:
+    """The range of `predict_scores` over the rows that meet `where`, with a row for each end.
+
+    `label` names the class whose score it is, by default the second of two. With `minus`, it is
+    the range of the difference from that model's score.
+    """
+    models = [as_it_is(model)] if minus is None else aligned(model, minus)
+    clock, sources = Clock(seconds, *(own.source for own in models)), [own.source for own in models]
+    search = Search(Space(region_where(models[0].model.schema, where), models, clock))
+    outputs = [_output(source, label) for source in sources]
+    meanings = list(map(lowered, sources))
+    form = {(0, outputs[0]): 1.0}
+    if minus is not None:
+        form = {(s, outputs[s]): (1 - 2 * s) / meanings[s].divisor for s in (0, 1)}
+    ends = []
+    for sign, parts in ((-1, 2), (1, 1)):
+        search.space.clock = clock.share(parts)
+        ends.append(_greatest(search, {total: sign * weight for total, weight in form.items()}))
+
+    def score(side: int, total: float) -> float:
+        return float(meanings[side].scores(np.array([[total]], meanings[side].dtype)).item()) + 0.0
+
+    def reached(end: _Extreme) -> float:
+        each = [score(s, _total(search, end.found, s, outputs[s])) for s in range(len(models))]
+        return each[0] - sum(each[1:])
+
+    least, greatest = map(reached, ends)
+    if minus is None:
+        low, high = score(0, -ends[0].bound), score(0, ends[1].bound)
+    else:  # each score was divided, and rounded, on its own
+        sizes = (abs(np.array(m.reach)).max() / m.divisor * np.finfo(m.dtype).eps for m in meanings)
+        slack = 2 * sum(map(float, sizes)) + 1e-44
+        low, high = -ends[0].bound - slack, ends[1].bound + slack
+    rows = [end.found.rows[0] for end in ends]
+    return Bounds(low, high, rows[0], rows[1], (least, greatest), ends[0].proved and ends[1].proved)
+
+
+def _output(model: Model, label: Label | None) -> int:
+    classes, outputs = model.schema.classes, len(lowered(model).base)
+    if label is None and outputs > 2:
+        raise FunctreeError(
+            "this model has a score for each class: say which with ", Option("label")
+        )
+    index = max(len(classes) - 1, 0) if label is None else class_index(model.schema, label)
+    if outputs < len(classes) and not index:
+        raise FunctreeError(f"this model's one score speaks for {classes[1]!r}, not {label!r}")
+    return min(index, outputs - 1)
+
+
+def _total(search: Search, found: Found, side: int, output: int) -> float:
+    restated = search.space.sides[side].restated
+    return totals_of(restated.source, restated.own(found.rows[side]))[output]
+
+
+def _greatest(search: Search, form: Form) -> _Extreme:
+    space = search.space
+
+    def tried(point: dict[int, int]) -> _Extreme:
+        found = search.found_at(point)
+        value = sum(weight * _total(search, found, *total) for total, weight in form.items())
+        return _Extreme(value, value, found, True)
+
+    if search.is_small:
+        with suppress(OutOfTime):
+            each = search.every_box(form)
+            box, _ = max(each, key=lambda own: sum(form[t] * total for t, total in own[1].items()))
+            return tried(space.corner(box))
+    best = tried(point := search.climber.best([Need(form, 0)], climbs=True, beyond=True))
+    bound, proved = _by_reach(space, form), False
+    with suppress(OutOfTime):
+        sums = linear(space, search.terms, form)
+        bound, program = sums.greatest, None
+        for _ in range(_NEAR_TIES):
+            better = Need(form, best.value, True)
+            if not sums.can_meet(better):
+                return best
+            proved = proved or bound - best.value <= 3 * sums.rounding
+            if program is None:
+                (program := search.program(form)).maximise(sums)
+            search.rule_out(program, point, form)
+            solution = program.solve(above=sums.floor(better))
+            if solution.point is None and solution.finished:
+                return best
+            bound = min(bound, solution.bound + sums.constant + sums.rounding)
+            if solution.point is not None:
+                best = max(best, tried(point := solution.point), key=lambda own: own.value)
+            if not solution.finished:
+                break
+            proved = True
+    return _Extreme(max(bound, best.value), best.value, best.found, proved)
+
+
+def _by_reach(space: Space, form: Form) -> float:
+    """A bound from each tree's best leaf anywhere, for when there is no time for a better one."""
+    parts = []
+    for (side, output), weight in form.items():
+        meaning = lowered(space.sides[side].model)
+        ends = weight * np.array(meaning.reach)[:, output]
+        rounding = (len(meaning.roots) + 8) * float(np.finfo(meaning.dtype).eps)
+        parts += [ends.max(), abs(ends).max() * rounding]
+    return math.fsum(parts)
