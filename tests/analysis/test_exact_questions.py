@@ -239,9 +239,7 @@ def test_a_dip_is_reported_with_round_numbers():
     model = regressor(split(ft.Ranges(0, [1.5, 4.5]), 1.0, 3.0, 2.0))
     verdict = ft.is_monotone(model, "x", "increasing")
     assert verdict.counterexample == ({"x": 4}, {"x": 5})
-    assert (
-        repr(verdict) == "not increasing: the answer falls from 3 to 2 when x goes from 4 to 5"
-    )
+    assert repr(verdict) == "not increasing: the answer falls from 3 to 2 when x goes from 4 to 5"
     assert repr(ft.is_monotone(model, "x", where={"x": "> 2"})) == "decreasing"
 
 

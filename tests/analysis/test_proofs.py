@@ -6,7 +6,7 @@ import math
 import numpy as np
 import pytest
 from attrs import evolve
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import functree as ft
@@ -48,7 +48,9 @@ def entangled(seed):
     forest = ft.Forest(ft.CART(max_depth=2), trees=5, max_features=2, seed=seed, out_of_bag=False)
     model = ft.fit(dict(zip("abc", X.T, strict=True)), y, forest, categorical="c")
     if not classes:
-        as_sum = ft.Model(ft.Schema(model.schema.features, "y", (0, 1)), model.trees, ft.Sum(-4, "logistic"))
+        as_sum = ft.Model(
+            ft.Schema(model.schema.features, "y", (0, 1)), model.trees, ft.Sum(-4, "logistic")
+        )
         return [model, as_sum, ft.quantize(as_sum, 3)][random.integers(3)]
     model = evolve(model, combine=[ft.Mean(), ft.Votes(3), ft.Votes()][random.integers(3)])
     return ft.decide(model, costs={0: random.choice([1, 2.5])})
