@@ -22,6 +22,7 @@ from functree.learn.learners import CART
 from functree.model import Model, fine_resolution, trusted_model
 from functree.prediction.batch import leaf_indices
 from functree.prediction.router import router
+from functree.runtime.partitioned import is_partitioned
 from functree.runtime.threads import thread_count, thread_map
 
 
@@ -41,7 +42,12 @@ def refit(
     keeps its answer, unless `keep_edits=False`. So do all the leaves of a sum.
     """
     require(isinstance(model, Model), "model", "a Model", model)
-    tallies = leaf_tallies(model, X, y, weights, threads)
+    if is_partitioned(X):
+        from functree.cluster.scoring import tallied
+
+        tallies = tallied(model, X, y, weights)
+    else:
+        tallies = leaf_tallies(model, X, y, weights, threads)
     return with_tallies(model, tallies, class_weight, keep_edits)
 
 

@@ -16,6 +16,7 @@ from functree.prediction.choices import ByLeaf, chosen, decided
 from functree.prediction.lowering import lowered
 from functree.prediction.router import Router
 from functree.prediction.totals import leaf_values, paths_of, totalled
+from functree.runtime.partitioned import is_partitioned
 from functree.runtime.threads import thread_count, thread_map
 
 MissingRule: TypeAlias = Literal["default", "blend"]
@@ -29,6 +30,8 @@ def predict(
     With `missing="blend"`, a missing or unseen value takes every branch in proportion to its
     training weight, as in Quinlan's C4.5. No export does that.
     """
+    if is_partitioned(X):
+        return _lazily(predict, model, X, missing=missing, threads=threads)  # type: ignore[no-any-return]
     matrix, classes = input_matrix(model, X), model.schema.classes
     if _blends(missing):
         mixed = blended(model, matrix)
@@ -44,6 +47,8 @@ def predict_proba(
     """Each row's class probabilities, in the order of `model.schema.classes`."""
     if not model.schema.classes:
         raise FunctreeError("a regression model has no class probabilities: use predict")
+    if is_partitioned(X):
+        return _lazily(predict_proba, model, X, missing=missing, threads=threads)  # type: ignore[no-any-return]
     matrix = input_matrix(model, X)
     return blended(model, matrix) if _blends(missing) else probabilities(model, matrix, threads)
 
@@ -60,6 +65,12 @@ def predict_scores(model: Model, X: Any, *, threads: int | None = None) -> Float
 def locate(model: Model, X: Any, *, threads: int | None = None) -> NDArray[np.intp]:
     """For each row and each tree, the leaf reached, by its node number: preorder, from 0."""
     return leaf_numbers(model, input_matrix(model, X), threads)
+
+
+def _lazily(*arguments: Any, **options: Any) -> Any:
+    from functree.cluster.scoring import predicted
+
+    return predicted(*arguments, **options)
 
 
 def _blends(missing: str) -> bool:

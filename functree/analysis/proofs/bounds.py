@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from attrs import frozen
 
-from functree.analysis.alignment import aligned, as_it_is
+from functree.analysis.alignment import Restated, aligned, as_it_is
 from functree.analysis.proofs.goals import Form, Need
-from functree.analysis.proofs.search import Found, Search
-from functree.analysis.proofs.space import Row, Space
+from functree.analysis.proofs.search import Search
+from functree.analysis.proofs.space import Box, Row, Space
 from functree.analysis.proofs.terms import linear
 from functree.analysis.proofs.verdicts import Clock, OutOfTime
 from functree.analysis.where import Where, class_index, region_where
+from functree.combine import Sum
 from functree.errors import FunctreeError, Option
-from functree.model import Model
+from functree.model import Model, trusted_model
 from functree.prediction.lowering import lowered
 from functree.prediction.one import totals_of
 from functree.schema import Label
@@ -52,7 +55,7 @@ class Bounds:
 class _Extreme(NamedTuple):
     bound: float
     value: float
-    found: Found
+    point: Box
     proved: bool
 
 
@@ -71,8 +74,9 @@ def bounds(
     """
     models = [as_it_is(model)] if minus is None else aligned(model, minus)
     clock, sources = Clock(seconds, *(own.source for own in models)), [own.source for own in models]
-    search = Search(Space(region_where(models[0].model.schema, where), models, clock))
     outputs = [_output(source, label) for source in sources]
+    models = list(map(_speaking_for, models, outputs))
+    search = Search(Space(region_where(models[0].model.schema, where), models, clock))
     meanings = list(map(lowered, sources))
     form = {(0, outputs[0]): 1.0}
     if minus is not None:
@@ -85,18 +89,19 @@ def bounds(
     def score(side: int, total: float) -> float:
         return float(meanings[side].scores(np.array([[total]], meanings[side].dtype)).item()) + 0.0
 
-    def reached(end: _Extreme) -> float:
-        each = [score(s, _total(search, end.found, s, outputs[s])) for s in range(len(models))]
+    def reached(row: Row) -> float:
+        totals = (totals_of(own.source, own.own(row)) for own in models)
+        each = [score(side, own[outputs[side]]) for side, own in enumerate(totals)]
         return each[0] - sum(each[1:])
 
-    least, greatest = map(reached, ends)
+    rows = [search.found_at(end.point).rows[0] for end in ends]
+    least, greatest = map(reached, rows)
     if minus is None:
         low, high = score(0, -ends[0].bound), score(0, ends[1].bound)
     else:  # each score was divided, and rounded, on its own
         sizes = (abs(np.array(m.reach)).max() / m.divisor * np.finfo(m.dtype).eps for m in meanings)
         slack = 2 * sum(map(float, sizes)) + 1e-44
         low, high = -ends[0].bound - slack, ends[1].bound + slack
-    rows = [end.found.rows[0] for end in ends]
     return Bounds(low, high, rows[0], rows[1], (least, greatest), ends[0].proved and ends[1].proved)
 
 
@@ -112,24 +117,42 @@ def _output(model: Model, label: Label | None) -> int:
     return min(index, outputs - 1)
 
 
-def _total(search: Search, found: Found, side: int, output: int) -> float:
-    restated = search.space.sides[side].restated
-    return totals_of(restated.source, restated.own(found.rows[side]))[output]
+def _speaking_for(restated: Restated, output: int) -> Restated:
+    """A sum without the trees that add nothing to one of its scores."""
+    if not (isinstance(restated.model.combine, Sum) and restated.model.width):
+        return restated
+    own = restated.model.derived(_by_output)(output)
+    return (
+        Restated(own, own, own.schema.names)
+        if restated.model is restated.source
+        else restated._replace(model=own)
+    )
+
+
+def _by_output(model: Model) -> Callable[[int], Model]:
+    @cache
+    def part(output: int) -> Model:
+        pairs = zip(model.trees, lowered(model).by_tree(), strict=True)
+        trees = tuple(tree for tree, paid in pairs if output in paid.outputs) or model.trees[:1]
+        return trusted_model(model.schema, trees, model.combine)
+
+    return part
 
 
 def _greatest(search: Search, form: Form) -> _Extreme:
     space = search.space
 
-    def tried(point: dict[int, int]) -> _Extreme:
-        found = search.found_at(point)
-        value = sum(weight * _total(search, found, *total) for total, weight in form.items())
-        return _Extreme(value, value, found, True)
+    def tried(point: Box) -> _Extreme:
+        value = search.climber.value(form, point)
+        return _Extreme(value, value, point, True)
 
     if search.is_small:
         with suppress(OutOfTime):
-            each = search.every_box(form)
-            box, _ = max(each, key=lambda own: sum(form[t] * total for t, total in own[1].items()))
-            return tried(space.corner(box))
+            each = (
+                (sum(form[t] * own[t] for t in form), box) for box, own in search.every_box(form)
+            )
+            value, box = max(each, key=lambda own: own[0])
+            return _Extreme(value, value, space.corner(box), True)
     best = tried(point := search.climber.best([Need(form, 0)], climbs=True, beyond=True))
     bound, proved = _by_reach(space, form), False
     with suppress(OutOfTime):
@@ -152,7 +175,7 @@ def _greatest(search: Search, form: Form) -> _Extreme:
             if not solution.finished:
                 break
             proved = True
-    return _Extreme(max(bound, best.value), best.value, best.found, proved)
+    return _Extreme(max(bound, best.value), best.value, best.point, proved)
 
 
 def _by_reach(space: Space, form: Form) -> float:

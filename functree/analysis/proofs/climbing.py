@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from functree.analysis.proofs.cells import members
-from functree.analysis.proofs.goals import Need
+from functree.analysis.proofs.goals import Form, Need
 from functree.analysis.proofs.space import Box, Space
 from functree.arrays.flat import Floats
 from functree.prediction.batch import answers
@@ -31,7 +31,8 @@ class Climber:
             [top[c] for top, cells in zip(tops, own, strict=True) for c in cells]
         )
         self.movable = np.flatnonzero(counts[self.owner] > 1)
-        drawn = counts.cumsum() - counts + self.random.integers(counts, size=(_SAMPLES, len(own)))
+        self.firsts = (counts.cumsum() - counts).tolist()
+        drawn = self.firsts + self.random.integers(counts, size=(_SAMPLES, len(own)))
         self.samples = self._ordered(drawn)
         self.sampled = self._totals(self.samples)
 
@@ -51,6 +52,17 @@ class Climber:
             if merits.max() > merit:
                 point, merit = near[merits.argmax()], merits.max()
         return {variable: 1 << cell for variable, cell in enumerate(self.cells[point].tolist())}
+
+    def value(self, form: Form, point: Box) -> float:
+        """A form at a point, from the models' own totals."""
+        places = [
+            first + (self.space.start[v] & point[v] - 1).bit_count()
+            for v, first in enumerate(self.firsts)
+        ]
+        totals = self._totals(np.array([places]))
+        return float(
+            sum(weight * totals[side][0, output] for (side, output), weight in form.items())
+        )
 
     def _ordered(self, points: NDArray[Any]) -> NDArray[Any]:
         for first, second in [self.space.order] if self.space.order else []:

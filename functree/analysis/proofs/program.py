@@ -31,7 +31,18 @@ _OPTIONS = {
     "mip_rel_gap": 0.0,
     "mip_abs_gap": 0.0,
     "mip_feasibility_tolerance": 1e-8,
+    # Presolve, cuts and heuristics all cost more than they save on these programs.
     "presolve": "off",
+    "mip_allow_restart": False,
+    "mip_detect_symmetry": False,
+    "mip_pool_soft_limit": 1,
+    "mip_allow_cut_separation_at_nodes": False,
+    "mip_pscost_minreliable": 0,
+    "mip_heuristic_effort": 0.0,
+    **{
+        f"mip_heuristic_run_{name}": False
+        for name in ("feasibility_jump", "rins", "rens", "root_reduced_cost")
+    },
 }
 
 

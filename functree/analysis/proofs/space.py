@@ -86,11 +86,7 @@ class Space:
                 continue
             variable = variables[feature]
             cells, here = self.cells[variable], box.get(variable, start[variable])
-            if kind == flat.THRESHOLD:
-                masks = [low := cells.at_most(threshold), cells.present - low]
-            else:
-                masks = _masks(cells, kind, default, threshold, len(children))
-            masks[default] |= cells.missing
+            masks = _masks(cells, kind, default, threshold, len(children))
             for mask, child in zip(masks, children, strict=True):
                 if (part := mask & here) == here:
                     pending.append((child, box))
@@ -123,8 +119,9 @@ class Space:
                     kind, feature, default, threshold, _ = tests[node]
                     cells = self.cells[variable := variables[feature]]
                     masks = _masks(cells, kind, default, threshold, len(children))
-                    masks[default] |= cells.missing
-                    taken = next(i for i, mask in enumerate(masks) if mask & point[variable])
+                    taken = 0
+                    while not masks[taken] & point[variable]:
+                        taken += 1
                     box[variable] = box.get(variable, self.start[variable]) & masks[taken]
                     node = children[taken]
         return {v: mask for v, mask in box.items() if mask != self.start[v]}
@@ -141,16 +138,20 @@ class Space:
 
 
 def _masks(cells: Cells, kind: int, default: int, operands: Any, arity: int) -> list[int]:
-    """The present cells that each child takes."""
-    if kind == flat.CATEGORIES:
+    """The cells that each child takes."""
+    missing = 1 << len(cells.tops)
+    if kind == flat.THRESHOLD:
+        masks = [low := cells.at_most(operands), missing - 1 - low]
+    elif kind == flat.CATEGORIES:
         masks = [0] * arity
         for code, child in operands:
             masks[child] |= cells.holding(code)
         masks[default] |= cells.present - sum(masks)
-        return masks
-    cuts = [operands] if kind == flat.THRESHOLD else [cut for cut, _ in operands] or [np.inf]
-    below = [0, *map(cells.at_most, cuts), cells.present]
-    return [below[child + 1] - below[child] for child in range(arity)]
+    else:  # a test for a missing value has no cuts
+        below = [0, *(cells.at_most(cut) for cut, _ in operands), *[cells.present] * 2]
+        masks = [below[child + 1] - below[child] for child in range(arity)]
+    masks[default] |= missing
+    return masks
 
 
 def _listed(model: Model) -> list[tuple[int, int, int, Any, list[int]]]:

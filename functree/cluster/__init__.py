@@ -1,0 +1,1 @@
+"""Tables in Dask partitions, which no one machine need hold."""
