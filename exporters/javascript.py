@@ -19,6 +19,7 @@ from functree.exporters.python_reading import sort_of
 from functree.model import Model
 from functree.prediction.choices import ByLeaf
 from functree.prediction.lowering import lowered
+from functree.runtime.collector import collector_paused
 from functree.schema import Feature, Label
 
 _HEADER = """\
@@ -73,6 +74,7 @@ def javascript_source(model: Model) -> str:
     )
 
 
+@collector_paused()
 def evaluator_script(model: Model, name: str) -> str:
     """Statements that define `evaluator`, and `name` as what that returns for this model.
 

@@ -17,6 +17,7 @@ from functree.exporters.python_reading import reading_imports, reading_source
 from functree.model import Model
 from functree.prediction.choices import Above, ByLeaf, Largest
 from functree.prediction.lowering import Lowered, Payments, lowered
+from functree.runtime.collector import collector_paused
 from functree.schema import Schema
 from functree.tree import Categories, Missing, Ranges, Split, Threshold, Tree, depth, fold
 
@@ -24,6 +25,7 @@ from functree.tree import Categories, Missing, Ranges, Split, Threshold, Tree, d
 NESTED_SIZE, NESTED_DEPTH = 600, 40
 
 
+@collector_paused()
 def python_source(model: Model) -> str:
     """The text of the model's `.py` file."""
     meaning = lowered(model)

@@ -112,7 +112,7 @@ def _leaf_amounts(
     np.add.at(joined, entry, amounts)
     kept = (joined != 0) | (outputs == 1)
     places, columns = np.divmod(keys[kept], outputs)
-    trees = np.searchsorted(roots, places, "right") - 1
+    trees = np.asarray(np.searchsorted(roots, places, "right") - 1)
     return Weights(trees, places - roots[trees], columns, joined[kept])
 
 

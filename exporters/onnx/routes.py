@@ -83,8 +83,8 @@ def read_trees(proto: onnx.ModelProto, schema: Schema) -> tuple[list[flat.Nodes]
     _expect(sound.all() and not np.isnan(values).any(), "a branch tests nothing of the model's")
 
     prefix = "class" if "class_ids" in named else "target"
-    places = (column(f"{prefix}_{name}") for name in Weights._fields[:3])
-    weights = Weights(*places, column(f"{prefix}_weights", "floats"))  # type: ignore[call-arg]
+    places = [column(f"{prefix}_{name}") for name in Weights._fields[:3]]
+    weights = Weights._make([*places, column(f"{prefix}_weights", "floats")])
     _expect(len(set(map(len, weights))) == 1, "its lists differ in length")
     _expect(np.isin(weights.treeids, np.arange(len(starts) - 1)).all(), "a weight has no tree")
     inside = (weights.nodeids >= 0) & (weights.nodeids < np.diff(starts)[weights.treeids])
@@ -106,7 +106,7 @@ def _tests(tree: Branches, size: int, codes: NDArray[np.int64]) -> flat.Nodes:
     if _is_always_true(tree, 0) and (root := tree.true[0]) >= size:
         for each in tree:
             each[0] = each[root]
-    feature, value, true, false, nan_is_true = (each[:size] for each in tree)
+    feature, value, true, false, nan_is_true = Branches._make(each[:size] for each in tree)
     split = true > 0
     tests: dict[str, Any] = {
         "kind": split * flat.THRESHOLD,

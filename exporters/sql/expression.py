@@ -20,6 +20,7 @@ from functree.exporters.sql.literals import double, joined, literal, refusal
 from functree.model import Model
 from functree.prediction.choices import Above, ByLeaf, Largest
 from functree.prediction.lowering import Lowered, lowered
+from functree.runtime.collector import collector_paused
 from functree.schema import Label
 
 # Floating-point sums cannot be bracketed, and databases stop at expressions 1,000 operators deep.
@@ -44,6 +45,7 @@ CASE WHEN CAST(0.9 AS INTEGER) = 0 AND (
 END"""
 
 
+@collector_paused()
 def sql_source(model: Model, *, probability_of: Label | None = None) -> str:
     """The text of the model's `.sql` file: its label or value, or one class's probability."""
     meaning, choice = lowered(model), lowered(model).choice

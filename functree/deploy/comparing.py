@@ -43,7 +43,7 @@ class Rows(NamedTuple):
     def columns(self) -> list[list[Any]]:
         """Each feature's values as a user would give them."""
         return [
-            np.where(np.isnan(column), None, column).tolist()  # type: ignore[call-overload]
+            np.where(np.isnan(column), np.array(None), column).tolist()
             if feature.kind == "number"
             else _user_values(feature, column)
             for feature, column in zip(self.schema.features, self.spelt.T, strict=True)
@@ -132,7 +132,7 @@ def judged(model: Model, rows: Rows, found: Outputs, *engines: str, tolerance: f
     elif lowered(model).link not in EXACT_LINKS:
         wrong &= ~are_close(model, as_numbers(found.answers), np.array(expected.answers))
     if expected.scores is not None:
-        wrong |= (found.scores != expected.scores).any(axis=1)
+        wrong |= (as_numbers(found.scores) != expected.scores).any(axis=1)
     return Run(rows, expected, found, wrong, engines)
 
 
@@ -158,7 +158,7 @@ def as_numbers(values: Any) -> Floats:
 def as_label(schema: Schema, value: Any) -> Any:
     """A number in the type of the labels, for a language that has fewer types than Python."""
     kind = type(schema.classes[0]) if schema.classes else float
-    if kind is str or not isinstance(value, int | float):
+    if type(value) is kind or kind is str or not isinstance(value, int | float):
         return value
     return (
         kind(value)

@@ -126,20 +126,18 @@ def _in_duckdb(query: str, columns: dict[Feature, list[Any]], count: int) -> lis
     def column(feature: Feature, values: list[Any]) -> Any:
         kind = dt.date if feature.unit else type(next(iter(feature.codes), ""))
         kind = float if feature.kind == "number" else kind
-        gap = {float: math.nan, str: ""}.get(kind)
-        both = values + [gap if value is None else value for value in values]
         if kind in (bool, int):  # a decimal holds every integer, signed or not
-            whole = [None if value is None else int(value) for value in both]
-            large = any(value is not None and value >= 2**63 for value in whole)
-            return pyarrow.array(whole, pyarrow.decimal128(20) if large else pyarrow.int64())
-        dates = (
-            pyarrow.date32()
-            if feature.unit == "D"
-            else pyarrow.timestamp("us", "UTC" if feature.zoned else None)
-        )
-        return pyarrow.array(
-            both, {float: pyarrow.float64(), str: pyarrow.string()}.get(kind, dates)
-        )
+            values = [None if value is None else int(value) for value in values]
+            large = any(value is not None and value >= 2**63 for value in values)
+            own = pyarrow.decimal128(20) if large else pyarrow.int64()
+        elif feature.unit == "D" and not feature.zoned:
+            own = pyarrow.date32()
+        elif feature.unit:
+            own = pyarrow.timestamp("us", "UTC" if feature.zoned else None)
+        else:
+            own = pyarrow.float64() if kind is float else pyarrow.string()
+        nulls, gap = pyarrow.array(values, own), {float: math.nan, str: ""}.get(kind)
+        return pyarrow.chunked_array([nulls, nulls if gap is None else nulls.fill_null(gap)])
 
     arrays = {feature.name: column(feature, values) for feature, values in columns.items()}
     table = pyarrow.table(arrays or {"nothing_tested": [0] * 2 * count})

@@ -24,6 +24,7 @@ from functree.exporters.saving import load
 from functree.model import Model
 from functree.prediction.batch import leaf_indices
 from functree.prediction.router import router
+from functree.runtime.collector import collector_paused
 
 # How many rows to try inside the leaves' regions: so many a leaf, within these bounds.
 _INSIDE_A_LEAF, _FEWEST_INSIDE, _MOST_INSIDE, _MOST_CELLS_INSIDE = 16, 512, 2**14, 2**21
@@ -158,6 +159,7 @@ def verify(
     )
 
 
+@collector_paused()
 def _run(
     name: str, model: Model, path: Path, matrix: Floats, cc: str | None, advance: Advance
 ) -> Run:
