@@ -35,6 +35,16 @@ def test_a_marker_in_the_target_is_missing(marker, learner):
     assert marker in ft.fit(table, "y", learner, categorical="y").schema.classes
 
 
+def test_a_marker_that_is_a_models_category_stays_one():
+    model = ft.fit({"job": ["?", "cook", None, None]}, list("abcc"), ft.CART())
+    assert answers(model, "size,job\n?, ?\n1,cook\n2,\n") == list("abc")
+
+
+def test_a_remark_does_not_make_one_column_of_two():
+    with pytest.raises(ft.FunctreeError, match="looks like data"):
+        read("# counts\n1,2\n3,4\n")
+
+
 def test_na_is_a_class_among_codes():
     assert fitted("x,y\n1,EU\n2,NA\n3,APAC\n").schema.classes == ("APAC", "EU", "NA")
 

@@ -60,7 +60,6 @@ def test_a_column_in_a_file(cells, cut, others):
     "cells",
     [
         ["1st", "2nd", "3rd", "4th"],
-        ["2 kg", "3 lb", "4 kg", "5 kg"],
         ["01A", "02A", "03A", "04A"],
         ["2010-11", "2011-12", "2012-13", "2013-14"],
         ["4:3", "16:10", "16:9", "5:4"],
@@ -83,6 +82,11 @@ def test_names_that_look_like_them_stay_categories(cells):
 def test_what_could_mean_two_things_is_refused(cells, message):
     with pytest.raises(ft.FunctreeError, match=message):
         fitted(column(cells))
+
+
+def test_mixed_units_are_categories_with_a_notice():
+    with pytest.warns(ft.FunctreeNotice, match="as categories, since it mixes kg and lb"):
+        assert fitted(column(["2 kg", "3 lb", "4 kg"])).schema.features[0].kind == "category"
 
 
 def test_two_digit_years_may_cross_the_century_and_far_ones_are_named():

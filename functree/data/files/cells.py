@@ -51,7 +51,8 @@ class Cells(Written):
     """`text` is a chunked Arrow array, null where missing. `rows` are the file's row numbers.
 
     A workbook's number cells are `stored` as they are, with NaN in the other rows, and their text
-    is only to show. It is `timed` if it has cells of time.
+    is only to show. It is `timed` if it has cells of time. The `implied` words are missing by
+    the look of the file, and not by an option.
     """
 
     name: str
@@ -60,6 +61,7 @@ class Cells(Written):
     habits: Habits
     stored: NDArray[np.float64] | None = None
     timed: bool = False
+    implied: frozenset[str] = frozenset()
     recalled: Memory = field(factory=Memory)
 
     def __len__(self) -> int:
@@ -70,16 +72,16 @@ class Cells(Written):
         return evolve(self, text=self.text[:-1], rows=self.rows[:-1], stored=stored)
 
     def also_missing(self, words: Iterable[str]) -> Cells:
-        """The column with these cells missing too."""
-        if not (words := tuple(words)):
-            return self
-        reading = self.habits.reading
-        habits = evolve(self.habits, reading=evolve(reading, missing=(*reading.missing, *words)))
-        return evolve(self, text=blanked(self.text, words), habits=habits)
+        """The column with these cells missing too, unless they are among a model's categories."""
+        return evolve(self, implied=self.implied | added) if (added := frozenset(words)) else self
 
     def recalling(self, memory: Memory) -> Cells:
-        same = memory.decimal in (None, self.habits.decimal) and memory.day_first is None
-        return (self if same else evolve(self, recalled=memory)).also_missing(memory.missing)
+        habits, missing = self.habits, memory.missing
+        if not missing and memory.decimal in (None, habits.decimal) and memory.day_first is None:
+            return self
+        reading = evolve(habits.reading, missing=(*habits.reading.missing, *missing))
+        text = blanked(self.text, missing) if missing else self.text
+        return evolve(self, text=text, habits=evolve(habits, reading=reading), recalled=memory)
 
     def memory(self) -> Memory:
         column, habits = self.typed(), self.habits
@@ -128,7 +130,7 @@ class Cells(Written):
     @cached_property
     def words(self) -> list[str]:
         """The distinct cells, without padding, and "" for those that are missing."""
-        missing = self.habits.reading.missing
+        missing = self.implied.union(self.habits.reading.missing)
         words = [cleaned(str(level or "")) for level in self.raw.levels]
         return ["" if word in missing else word for word in words] if missing else words
 
@@ -205,6 +207,10 @@ class Cells(Written):
         fits = suffix and self._wholly(
             lambda word: word == "0" or unit_of(word).strip() == suffix.strip(), sample
         )
+        spaced = sorted(unit[1:] for unit in units if unit[0] == " ")
+        if not fits and len(spaced) > 1 and units.total() == len(sample):
+            mixed = " and ".join(spaced[:2])
+            notice(f"read column {self.name!r} as categories, since it mixes {mixed}")
         return suffix if fits else ""
 
     @cached_property
@@ -228,12 +234,13 @@ class Cells(Written):
         absent = self.markers_among_words()
         if self.quick is None and not any(map(looks_like_number, self.words[:_SAMPLE])):
             absent.update(filter(is_sheet_error, self.words))
-        column = self.also_missing(sorted(absent))
+        column = self.also_missing(absent)
         return column.coded() if classes else column.typed()
 
     def read_as(self, feature: Feature) -> Typed:
         if feature.kind == "category":
-            return Coded(self._known_levels(feature.codes), self.raw.codes)
+            cells = evolve(self, implied=frozenset()) if self.implied else self
+            return Coded(cells._known_levels(feature.codes), cells.raw.codes)
         if feature.kind == "date":
             if isinstance(self.quick, Dates):
                 return self.quick

@@ -42,7 +42,7 @@ def detected_delimiter(lines: list[str], has_header: bool) -> str:
     # Of remarks above the table, only the last may be its header.
     if remarks := next((i for i, line in enumerate(filled) if not is_remark(line)), 0):
         filled = [filled[remarks - 1].lstrip("# "), *filled[remarks:]]
-    if _is_one_column(*filled, has_header=has_header):
+    if _is_one_column(*filled, has_header=has_header and not remarks):
         return ";" if any("," in line for line in filled) else ","
     filled = filled[bool(remarks and len(filled) > 2) :]
     candidates = [x for x in _DELIMITERS if 2 * sum(x in line for line in filled) >= len(filled)]

@@ -73,7 +73,7 @@ def _with_markers_as_missing(columns: Columns) -> Columns:
     """A file that writes NA or ? for a missing number, as R and Weka do, means the same in text."""
     found = [column.markers_among_words() for column in columns]
     markers = {x for x in set().union(*found) if any(c.has_among_numbers(x) for c in columns)}
-    return [c.also_missing(sorted(own & markers)) for c, own in zip(columns, found, strict=True)]
+    return [c.also_missing(own & markers) for c, own in zip(columns, found, strict=True)]
 
 
 def _without_filler(columns: Columns, named: bool) -> Columns:
