@@ -41,6 +41,7 @@ def imported(
 ) -> Model:
     limits.require_at_most(len(source.skeleton.roots), limits.TREES, "trees")
     limits.require_at_most(len(source.skeleton.children), limits.NODES, "nodes")
+    _require_trees(source.skeleton)
     names = column_names(source, feature_names)
     named = source.names is not None or feature_names is not None
     asked: dict[int, list[Questions]] = {column: [] for column in range(source.columns)}
@@ -68,6 +69,24 @@ def imported(
     model = Model(schema, trees, source.combine, learner=Recipe(source.name))
     check_against(source, model, columns)
     return model
+
+
+def _require_trees(skeleton: Skeleton) -> None:
+    """A library may load a damaged file without following its links, and a kernel will."""
+    children = skeleton.children
+    links = children[children[:, 0] >= 0].ravel()
+    if ((links < 0) | (links >= len(children))).any():
+        raise FunctreeError("a split has a child that is not in its tree")
+    parents = np.bincount(links, minlength=len(children))
+    if parents.max() <= 1 and not parents[skeleton.roots].any():
+        return
+    level = np.flatnonzero(parents == 0)
+    while len(level):  # take away the nodes that have no parent left
+        below = children[level[children[level, 0] >= 0]].ravel()
+        np.subtract.at(parents, below, 1)
+        level = np.unique(below[parents[below] == 0])
+    if parents.any():
+        raise FunctreeError("the nodes of one of its trees form a cycle")
 
 
 def column_names(source: Source, given: Sequence[str] | None) -> list[str]:

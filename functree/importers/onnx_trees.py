@@ -73,7 +73,6 @@ def ensemble(
     sides = [found(trees, given.array(f"nodes_{side}nodeids")) for side in ("true", "false")]
     children = np.where(holds.any(axis=1, keepdims=True), np.column_stack(sides), -1)
     roots = np.flatnonzero(np.diff(trees, prepend=trees[0] - 1))
-    _require_no_cycle(roots, children)
     kind = "target" if classes_of(given) is None else "class"
     leaves = found(given.array(f"{kind}_treeids"), given.array(f"{kind}_nodeids"))
     values, base, combine = _values(given, kind, leaves, len(keys), precision)
@@ -88,14 +87,6 @@ def ensemble(
     # A graph does not say how many rows reached a leaf, so all weigh the same.
     skeleton = Skeleton(roots, children, values, np.ones(len(values)), *np.zeros((2, len(values))))
     return skeleton, _questions(given, holds, columns, precision), combine
-
-
-def _require_no_cycle(roots: Index, children: Index) -> None:
-    level = roots
-    for _ in range(np.diff(roots, append=len(children)).max()):
-        if not len(level := np.unique(children[level][children[level] >= 0])):
-            return
-    raise FunctreeError("the nodes of one of its trees form a cycle")
 
 
 def _values(

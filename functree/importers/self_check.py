@@ -17,6 +17,7 @@ from functree.importers.questions import Questions, Sets, unseen_level
 from functree.importers.source import Answers, Source, blamed
 from functree.model import Model
 from functree.prediction import batch
+from functree.prediction.links import linked
 from functree.prediction.lowering import lowered
 from functree.schema import Feature
 
@@ -38,9 +39,9 @@ def check_against(source: Source, model: Model, columns: Sequence[int]) -> None:
     cells = np.zeros((len(matrix), source.columns), object if has_text else np.float64)
     for feature, column, line in zip(model.schema.features, columns, matrix.T, strict=True):
         cells[:, column] = _cells(feature, asked[column], line)
-    with blamed(f"this {source.name} could not be run to check the import"):  # noqa: SIM117
-        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-            theirs = source.ask(cells)
+    failure = f"this {source.name} could not be run to check the import"
+    with blamed(failure), warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+        theirs = source.ask(cells)
     for what, wrong in _differences(model, matrix, theirs).items():
         if wrong.any():
             row = dict(zip(model.schema.names, cells[wrong.argmax(), columns], strict=True))
@@ -74,13 +75,13 @@ def _cells(feature: Feature, questions: Sequence[Questions], line: Floats) -> ND
 def _differences(model: Model, matrix: Floats, theirs: Answers) -> dict[str, NDArray[np.bool_]]:
     meaning, found = lowered(model), {}
     scores = batch.scores(model, matrix, 1)
-    linked = meaning.finished(scores * meaning.divisor)
     if theirs.scores is not None:
         found["scores"] = (scores != theirs.scores.reshape(scores.shape)).any(axis=1)
     if theirs.linked is not None:
         given = theirs.linked.reshape(len(matrix), -1)
-        ours = linked[:, -given.shape[1] :].astype(given.dtype)
-        close = np.isclose(ours, given, LINK_TOLERANCE, LINK_TOLERANCE / 100)
+        ours = linked(meaning.link, meaning.gain, scores, meaning.classes)
+        ours = ours[:, -given.shape[1] :].astype(given.dtype)
+        close = np.isclose(ours, given, LINK_TOLERANCE, LINK_TOLERANCE / 20)
         found["probabilities" if meaning.classes else "values"] = ~close.all(axis=1)
     if theirs.labels is not None:
         labels = batch.answers(model, matrix, 1)

@@ -1,5 +1,7 @@
 """An imported LightGBM model answers as LightGBM does, at every edge."""
 
+import re
+
 import lightgbm as lgb
 import numpy as np
 import pandas as pd
@@ -150,6 +152,19 @@ def test_a_damaged_file_is_an_error_and_not_a_crash(tmp_path):
         (tmp_path / "m.txt").write_text(damaged)
         with pytest.raises(ft.FunctreeError, match=r"m\.txt"):
             ft.from_lightgbm(tmp_path / "m.txt")
+
+
+@pytest.mark.parametrize(("child", "message"), [(0, "cycle"), (9999, "not in its tree")])
+def test_links_that_make_no_tree_are_refused(child, message, tmp_path):
+    text = lgb.LGBMRegressor(**SMALL).fit(X, SIGNAL).booster_.model_to_string()
+    (tmp_path / "m.txt").write_text(re.sub(r"left_child=\S+", f"left_child={child}", text))
+    with pytest.raises(ft.FunctreeError, match=message):
+        ft.from_lightgbm(tmp_path / "m.txt")
+
+
+def test_a_name_with_a_space_is_found():
+    table = pd.DataFrame(X, columns=["mean radius", "b", "c", "d"])
+    assert_as_estimator(lgb.LGBMRegressor(**SMALL).fit(table, SIGNAL), table)
 
 
 @pytest.mark.parametrize(

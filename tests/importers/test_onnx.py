@@ -138,7 +138,10 @@ def test_our_own_graphs(learner, tmp_path):
     back, rows = ft.from_onnx(tmp_path / "m.onnx"), probes(model, table)
     assert back.schema == model.schema
     assert_answers_as(
-        back, rows, labels=ft.predict(model, rows), linked=ft.predict_proba(model, rows).astype("f4")
+        back,
+        rows,
+        labels=ft.predict(model, rows),
+        linked=ft.predict_proba(model, rows).astype("f4"),
     )
 
 
