@@ -42,7 +42,7 @@ def _usual(model: Model) -> dict[int, float]:
         if len(own := np.sort(cuts[(features == feature) & np.isfinite(cuts)])):
             middle, whole = float(own[len(own) // 2]), schema.features[feature].kind == "date"
             spread = float(own[-1]) / 2 - float(own[0]) / 2 or abs(middle)
-            near = Interval(middle - spread / 4, middle).example(schema.precision)
+            near = Interval(middle - spread / 2, middle).example(schema.precision)
             whole = whole or bool(schema.features[feature].whole)
             value = middle if near != near else near
             usual[feature] = rounded(round(middle) if whole else value, schema.precision)

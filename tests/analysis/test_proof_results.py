@@ -59,7 +59,8 @@ def test_a_counterexample_leads_with_the_change_and_has_ordinary_values(forest):
 
 
 def test_a_counterfactual_keeps_whole_numbers_whole(forest):
-    row = {"age": 30, "income": 56.0, "sex": "f"}
+    rows = ({"age": 30, "income": float(income), "sex": "f"} for income in range(40, 70))
+    row = next(own for own in rows if ft.predict_one(forest, own | {"age": 79}) == "good")
     found = ft.counterfactual(forest, row, "good", fixed=["income", "sex"])
     ((old, new),) = found.changes.values()
     assert (old, new) == (30, int(new))
