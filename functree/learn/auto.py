@@ -33,14 +33,18 @@ from functree.runtime.threads import thread_map
 
 FOLDS = 5
 # Trials stop once they have held out this many rows, or trained on this many cells.
-ENOUGH_HELD_OUT = 3_000
+ENOUGH_HELD_OUT = 2_500
 ENOUGH_CELLS = 400_000
 ENOUGH_UNUSUAL = 100  # rows outside the commonest class, for which trials may go on longer
 # With fewer distinct rows than this, holding any out says more about luck than about learners.
 FEW_ROWS = 20
+SMALL_ROWS = 2000
 JITTER = 0.3
+MANY_CATEGORIES = 50
+FEW_CLASSES = 8  # beyond these, the time to grow a tree rises with the classes
 # Looking ahead is tried for a budget of up to this many leaves, if greedy trees use most of it.
 LOOKAHEAD_LEAVES, MOST_OF_BUDGET = 64, 0.6
+_LOOKAHEAD_METRICS = ("accuracy", "balanced_accuracy", "rmse")  # those that its search serves
 
 
 @frozen(repr=False, kw_only=True)
@@ -66,26 +70,20 @@ def auto_model(
     if (metric == "rmse") == bool(data.schema.classes):
         raise FunctreeError(Option("metric", metric), f" cannot be used for {data.schema.task}")
     balanced = "balanced" if metric == "balanced_accuracy" else None
-    base = CART(
-        class_weight=auto.class_weight or balanced,
-        max_leaves=auto.max_leaves,
-        monotone=auto.monotone,
-    )
+    weighing = auto.class_weight or balanced
+    base = CART(class_weight=weighing, max_leaves=auto.max_leaves, monotone=auto.monotone)
     rows = rows.averaging_one()
     trials = _trials(data, rows, auto.seed)
-    resubstitutes = trials[0][0] is rows
-    growers = [base] if resubstitutes else _growers(data, rows, base)
-    large = len(rows.entries) * len(data.columns) > ENOUGH_CELLS
-    settings = settings_for(problem(data, rows, base), not resubstitutes, not large)
-    if base.class_weight is not None:
-        factors = factors_of(data, rows, balanced or base.class_weight)
+    holds_out = trials[0][0] is not rows
+    growers = _growers(data, rows, base) if holds_out else [base]
+    settings = settings_for(problem(data, rows, base), holds_out, _confidences(data, rows))
+    if weighing is not None:
+        factors = factors_of(data, rows, balanced or weighing)
         trials = [(a, b.weighing(b.weights * factors[b.entries["label"]])) for a, b in trials]
-    may_look = 2 < (auto.max_leaves or 0) <= LOOKAHEAD_LEAVES and metric.endswith(
-        ("accuracy", "rmse")
-    )
+    budget, size = auto.max_leaves or 0, len(rows.entries) if holds_out else math.inf
+    may_look = 2 < budget <= LOOKAHEAD_LEAVES and metric in _LOOKAHEAD_METRICS
     total, finished = (len(growers) + may_look) * len(trials) + 1, count(1)
     report = progress or (lambda done, total: None)
-    held_out = math.inf if resubstitutes else len(rows.entries)
 
     def scored(growers: list[TreeLearner]) -> list[Candidate]:
         work = [(grower, *trial) for grower in growers for trial in trials]
@@ -96,14 +94,12 @@ def auto_model(
             return found
 
         # On a small table the time goes to Python, where threads would only queue.
-        done = thread_map(attempt, work, threads if len(rows.entries) >= 2000 else 1)
+        done = thread_map(attempt, work, threads if len(rows.entries) >= SMALL_ROWS else 1)
         each = (done[at : at + len(trials)] for at in range(0, len(done), len(trials)))
-        return [
-            one for attempts in each for one in candidates_of(attempts, settings, metric, held_out)
-        ]
+        return [one for own in each for one in candidates_of(own, settings, metric, size)]
 
     candidates = scored(growers)
-    if may_look and best_for_size(candidates).leaves >= MOST_OF_BUDGET * (auto.max_leaves or 0):
+    if may_look and best_for_size(candidates).leaves >= MOST_OF_BUDGET * budget:
         candidates += scored([evolve(base, lookahead=True)])
     chosen = (best_by_auc if metric == "auc" else best_for_size)(candidates).learner()
     tree = trained_tree(data, rows, chosen, threads)
@@ -112,39 +108,48 @@ def auto_model(
     return trusted_model(data.schema, (tree,), learner=said)
 
 
+def _confidences(data: Dataset, rows: Rows) -> tuple[float, ...]:
+    """For error-based pruning. Each costs about as much as growing a tree."""
+    size = len(rows.entries)
+    if not data.schema.classes or size * len(data.columns) > ENOUGH_CELLS:
+        return ()
+    return (0.05,) if size < SMALL_ROWS else (0.25, 0.05)
+
+
+def _work(data: Dataset, rows: Rows) -> float:
+    """Roughly what a tree costs to grow, in cells."""
+    return len(rows.entries) * len(data.columns) * max(1, len(data.schema.classes) / FEW_CLASSES)
+
+
 def _growers(data: Dataset, rows: Rows, base: CART) -> list[TreeLearner]:
-    cells, categorical = len(rows.entries) * len(data.columns), data.columns["categorical"]
+    is_large, categorical = _work(data, rows) > ENOUGH_CELLS, data.columns["categorical"]
     if not data.schema.classes:
-        sizes = (0, 5, 20) if cells <= ENOUGH_CELLS else (5,)
-        return [evolve(base, min_samples_leaf=least) for least in sizes]
+        return [evolve(base, min_samples_leaf=size) for size in ((5,) if is_large else (0, 5, 20))]
     by_entropy = evolve(base, criterion="entropy")
-    if cells > ENOUGH_CELLS:
-        return [by_entropy]
-    if base.monotone:
-        return [base, by_entropy]
-    growers: list[TreeLearner] = [base, by_entropy]
-    if not categorical.all():
-        plain = by_entropy if len(data.schema.classes) > 2 else base
-        growers = [plain, evolve(by_entropy, jitter=JITTER)]
-    # Only C4.5 is wary of columns with many categories, and shares out rows with missing values.
-    if categorical.any() or data.columns["missing"].any():
-        limits = {"class_weight": base.class_weight, "max_leaves": base.max_leaves}
-        growers.append(evolve(C45(min_samples_leaf=1), **limits))
-    return growers
+    if is_large or base.monotone:
+        return [by_entropy] if is_large else [base, by_entropy]
+    c45 = C45(min_samples_leaf=1, class_weight=base.class_weight, max_leaves=base.max_leaves)
+    if categorical.all():
+        return [base, by_entropy, c45]
+    # Only C4.5 is wary of a column with many categories, whose subsets can fit anything.
+    is_wary = (data.columns["top"][categorical] > MANY_CATEGORIES).any()
+    return [base, c45 if is_wary else by_entropy, evolve(by_entropy, jitter=JITTER)]
 
 
 def _trials(data: Dataset, rows: Rows, seed: int) -> list[tuple[Rows, Rows]]:
     """The training and held-out rows of each trial."""
-    size, cells = len(rows.entries), len(rows.entries) * len(data.columns)
+    size, affordable = len(rows.entries), ENOUGH_CELLS / _work(data, rows)
     if _has_few_distinct(data, rows):
         return [(rows, rows)]
     folds = max(FOLDS, size // 100_000)
-    wanted = min(ENOUGH_HELD_OUT * folds / size, ENOUGH_CELLS / cells)
+    wanted = min(ENOUGH_HELD_OUT * folds / size, affordable)
+    if data.schema.classes:
+        wanted *= 3 if affordable < 1 else 1  # a lone grower has the time of three
+        # Most of what there is to learn may be about a few rows.
+        unusual = max(size - np.bincount(rows.entries["label"]).max(), 1)
+        wanted = max(wanted, min(ENOUGH_UNUSUAL / unusual, affordable) * folds)
     # A small table needs each of its rows held out once, however wide it is.
     wanted = max(wanted, 1500 / size)
-    if data.schema.classes:  # most of what is learned may be about a few rows
-        unusual = max(size - np.bincount(rows.entries["label"]).max(), 1)
-        wanted = max(wanted, min(ENOUGH_UNUSUAL * folds / unusual, folds * ENOUGH_CELLS / cells))
     numbers = fold_numbers(data, rows, folds, seed)
     used = np.flatnonzero(np.bincount(numbers))[: math.ceil(wanted)]
     return [(rows.where(numbers != fold), rows.where(numbers == fold)) for fold in used]

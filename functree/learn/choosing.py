@@ -30,7 +30,8 @@ METRICS = {
     "rmse": SQUARES,
 }
 # Error says nothing of probabilities, and is noisy, so this much of the log-loss is added to it.
-LOG_LOSS_SHARE = 0.15
+# Less is added in choosing the smoothing, which would otherwise overrule small leaves' labels.
+LOG_LOSS_SHARE, SHARE_IN_SMOOTHING = 0.15, 0.04
 # A tree is trusted to beat the base rate when its log-loss is under this much of the root's.
 CLEARLY_BETTER = 0.97
 # What size costs: standard errors for each factor of e in leaves, and rows wrong for each leaf.
@@ -57,22 +58,26 @@ class Candidate(NamedTuple):
 
 
 def candidates_of(
-    attempts: Sequence[Attempt], settings: Settings, metric: str, held_out: float
+    attempts: Sequence[Attempt], settings: Settings, metric: str, rows: float
 ) -> Iterator[Candidate]:
-    """Each distinct pruning of one grower, with the smoothing that suits it."""
+    """Each distinct pruning of one grower, with the smoothing that suits it.
+
+    `rows` are those that the folds divide: infinitely many if none was held out.
+    """
     totals, path = np.sum([one.totals for one in attempts], axis=0), len(settings.alphas) + 1
     means = totals / sum(one.test.weights.sum() for one in attempts)
     kind, leaves = METRICS[metric], totals[LEAVES, 0] / len(attempts)
-    error = _standard_error(metric, float(means[kind].min()), held_out)
+    error = _standard_error(metric, float(means[kind].min()), rows)
     surprise = means[LOG_LOSS] / (means[LOG_LOSS, 0, path - 1] or 1)
-    if held_out < math.inf:  # an alpha that is better than its neighbours is partly lucky
+    if rows < math.inf:  # an alpha that is better than its neighbours is partly lucky
         along = means[..., :path]
         along[..., 1:-1] = (along[..., :-2] + 2 * along[..., 1:-1] + along[..., 2:]) / 4
     losses = means[kind] + (kind == ERROR) * LOG_LOSS_SHARE * means[LOG_LOSS]
-    if kind == ERROR and held_out < math.inf:
+    if kind == ERROR and rows < math.inf:
         losses += LEAF_COST * leaves / len(attempts[0].posed.rows.entries)
     doubtful = surprise > np.maximum(surprise.min(axis=0), CLEARLY_BETTER)
-    smoothings = np.where(doubtful, np.inf, losses).argmin(axis=0)
+    for_smoothing = means[kind] + (kind == ERROR) * SHARE_IN_SMOOTHING * means[LOG_LOSS]
+    smoothings = np.where(doubtful, np.inf, for_smoothing).argmin(axis=0)
     # Of the alphas that give the same trees, the middle one is the safest for all the rows.
     firsts = np.flatnonzero(np.diff(leaves[:path])) + 1
     middles = (firsts[:-1] + firsts[1:]) // 2

@@ -34,13 +34,14 @@ def blurred(posed: Problem, threads: int) -> Problem:
         )
     values, labels = data.values[rows.indices].astype(np.float64), rows.entries["label"]
     pairs = min(max(ENOUGH_ROWS // len(labels), 1), MOST_PAIRS)
-    noise = np.random.default_rng(rows.seed).standard_normal((pairs, *values.shape), np.float32)
-    with np.errstate(all="ignore"):
-        spreads = np.nan_to_num(learner.jitter * _spreads(values, labels), posinf=0)
-        moves = noise * (spreads * ~data.columns["categorical"])
-        values = np.vstack([values, *(values + moves), *(values - moves)])
-    keys, columns, _ = encode(values, data.schema.features, data.schema.precision, threads)
+    numbers = values[:, ordered := ~data.columns["categorical"]]
+    noise = np.random.default_rng(rows.seed).standard_normal((pairs, *numbers.shape), np.float32)
     copies = 2 * pairs + 1
+    values = np.tile(values, (copies, 1))
+    with np.errstate(all="ignore"):
+        spreads = np.nan_to_num(learner.jitter * _spreads(numbers, labels), posinf=0)
+        values[len(labels) :, ordered] += np.vstack([*noise, *-noise]) * spreads
+    keys, columns, _ = encode(values, data.schema.features, data.schema.precision, threads)
     targets, weights = np.tile(labels.astype(np.float64), copies), np.tile(rows.weights, copies)
     wider = Dataset(data.schema, read_only(values), keys, columns, read_only(targets), weights)
     own = problem(wider, all_rows(wider), learner)

@@ -19,7 +19,6 @@ from functree.learn.train import grown, pruned
 
 # Alphas are fractions of a bound on the root's impurity, five to a decade.
 _ALPHA_GRID = 10.0 ** np.linspace(-12, 0, 61)
-CONFIDENCES = (0.25, 0.05)
 # In rows of the mean weight. Only a mean can do with none: a probability of 0 is never safe.
 SMOOTHINGS = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0)
 
@@ -37,7 +36,7 @@ class Settings(NamedTuple):
         return CostComplexity(float(self.alphas[place - 1])) if place else None
 
 
-def settings_for(posed: Problem, held_out: bool, error_based: bool) -> Settings:
+def settings_for(posed: Problem, held_out: bool, confidences: tuple[float, ...]) -> Settings:
     """With no rows `held_out`, nothing can show how much to smooth."""
     rows, classes = posed.rows, len(posed.data.schema.classes)
     if classes:
@@ -47,7 +46,6 @@ def settings_for(posed: Problem, held_out: bool, error_based: bool) -> Settings:
         highest = min(float(spread), 1e150) ** 2
     amounts = np.array(SMOOTHINGS if classes else (0.0, *SMOOTHINGS)) * rows.weights.mean()
     smoothings = _rounded(amounts) if held_out else np.array([float(classes > 0)])
-    confidences = CONFIDENCES if classes and error_based else ()
     return Settings(_rounded(highest * _ALPHA_GRID), confidences, smoothings)
 
 
