@@ -75,7 +75,7 @@ def auto_model(
     rows = rows.averaging_one()
     trials = _trials(data, rows, auto.seed)
     holds_out = trials[0][0] is not rows
-    growers = _growers(data, rows, base) if holds_out else [base]
+    growers: list[TreeLearner] = _growers(data, rows, base) if holds_out else [base]
     settings = settings_for(problem(data, rows, base), holds_out, _confidences(data, rows))
     if weighing is not None:
         factors = factors_of(data, rows, balanced or weighing)

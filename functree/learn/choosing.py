@@ -31,11 +31,15 @@ METRICS = {
 }
 # Error says nothing of probabilities, and is noisy, so this much of the log-loss is added to it.
 # Less is added in choosing the smoothing, which would otherwise overrule small leaves' labels.
-LOG_LOSS_SHARE, SHARE_IN_SMOOTHING = 0.15, 0.04
+LOG_LOSS_SHARE, SHARE_IN_SMOOTHING = 0.08, 0.015
+# In standard errors, the best of many alphas looks this much better than it is.
+OPTIMISM = 0.3
 # A tree is trusted to beat the base rate when its log-loss is under this much of the root's.
 CLEARLY_BETTER = 0.97
 # What size costs: standard errors for each factor of e in leaves, and rows wrong for each leaf.
 GROWTH_COST, LEAF_COST = 0.3, 0.04
+# Blurring misplaces sharp edges, which many rows can find. From these, it must win clearly.
+SHARP_ROWS = 2000
 AUC_FINALISTS = 8
 
 
@@ -75,6 +79,9 @@ def candidates_of(
     losses = means[kind] + (kind == ERROR) * LOG_LOSS_SHARE * means[LOG_LOSS]
     if kind == ERROR and rows < math.inf:
         losses += LEAF_COST * leaves / len(attempts[0].posed.rows.entries)
+    losses[:, :path] += OPTIMISM * error
+    if rows >= SHARP_ROWS and getattr(attempts[0].posed.learner, "jitter", 0):
+        losses += error
     doubtful = surprise > np.maximum(surprise.min(axis=0), CLEARLY_BETTER)
     for_smoothing = means[kind] + (kind == ERROR) * SHARE_IN_SMOOTHING * means[LOG_LOSS]
     smoothings = np.where(doubtful, np.inf, for_smoothing).argmin(axis=0)

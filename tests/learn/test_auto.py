@@ -142,18 +142,20 @@ def test_progress_runs_to_its_end():
 
 def five_fold(name, task):
     X, y = reference_set(name)
-    return ft.cross_validate(X, y, folds=np.arange(len(y)) % 5, task=task).score
+    return ft.cross_validate(X, y, folds=np.arange(len(y)) % 5, task=task).pooled
 
 
 def test_mean_accuracy_on_the_reference_sets():
     sets = reference_json("expected.json")["sets"]
     names = [name for name in CLASSIFICATION_SETS if sets[name]["rows"] >= 100]
-    assert np.mean([five_fold(name, "classification") for name in names]) >= 0.911
+    found = [five_fold(name, "classification") for name in names]
+    assert np.mean([scores.accuracy for scores in found]) >= 0.911
+    assert all(scores.log_loss < scores.baseline["log_loss"] for scores in found)
 
 
 @pytest.mark.parametrize("name", REGRESSION_SETS)
 def test_regression_is_no_worse_than_rpart(name):
     assert (
-        five_fold(name, "regression")
+        five_fold(name, "regression").rmse
         <= reference_json("expected.json")["sets"][name]["cv5"]["rpart"]["rmse"]
     )
