@@ -185,7 +185,7 @@ def scratch_for(problem: Problem, rows: int) -> Scratch:
         child_of=np.empty(problem.most_branches + 1, np.int32),
         places=np.empty(problem.most_branches + 1, np.int32),
         blocks=np.empty(width * BLOCK_SIZE, np.int32),
-        seen=np.empty(len(problem.data) // 64 + 1, np.uint64),
+        seen=np.zeros(len(problem.data) * int(problem.job["by_ratio"][0]) + 1, np.uint8),
         floats=np.empty(PASS_CELLS),
         words=np.empty(TILE_WORDS + classes, np.uint32),
         abandoned=np.frombuffer(abandonment(), np.uint8),

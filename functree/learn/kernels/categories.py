@@ -63,7 +63,7 @@ def score_groups(job: Job, source: Source, scratch: Scratch, rows: Entries, plan
         found = 0
         if plan.coarse:
             opened[plan.at], opened[plan.at + 1] = 0, 1
-            found = sort_rows(plan, 0, source, scratch, rows)
+            found = sort_rows(plan, 0, False, source, scratch, rows)
         groups = _gather_groups(
             job, plan, order[0][:found], source.targets, rows, scratch.channel, table, tops
         )

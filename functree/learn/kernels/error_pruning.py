@@ -12,8 +12,9 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from functree.learn.kernels.partition import deal, heaviest_child, size_children
+from functree.learn.kernels.partition import add_up_children, deal, heaviest_child, size_children
 from functree.learn.kernels.records import (
+    AHEAD,
     DONE,
     ESTIMATE,
     J48_TIE,
@@ -37,6 +38,7 @@ from functree.runtime.compiled import (
     array_of,
     inner,
     kernel,
+    prefetch,
     signed,
 )
 
@@ -153,14 +155,12 @@ def _route(
     branches: Floats,
 ) -> None:
     step, shared = paths.steps[place], job.shares_missing
-    for i in range(2 * node.arity + 2):
-        branches[i] = 0.0
     for i in range(len(rows)):
+        prefetch(values, rows[min(i + 2 * AHEAD, len(rows) - 1)].index, step.test >> 2)
         x = values[rows[i].index, step.test >> 2]
         known = signed(chosen(paths, step, x))
-        taken[i] = child = max(known, node.arity * (shared & (x != x)))
-        branches[2 * child] += rows[i].weight
-        branches[2 * child + 1] += 1
+        taken[i] = max(known, node.arity * (shared & (x != x)))
+    add_up_children(node, rows, taken, branches)
 
 
 @inner

@@ -44,8 +44,6 @@ def route(
     keys, column = source.keys, source.columns[plan.feature]
     by_threshold, by_subset = not (column.categorical or job.binned), not job.multiway
     node.feature, node.arity = plan.feature, 2 if by_threshold or by_subset else column.top
-    for i in range(2 * node.arity + 2):
-        branches[i] = 0.0
     missing_side = node.arity
     if by_threshold:
         if job.learns_missing:
@@ -62,10 +60,35 @@ def route(
             key = key_at(keys, rows, i, plan.feature)
             child = child_of[key] if by_subset else signed(key) - 1 if key else missing_side
             taken[i] = child
-            branches[2 * child] += rows[i].weight
-            branches[2 * child + 1] += 1
+        add_up_children(node, rows, taken, branches)
     learned = plan.missing and job.learns_missing
     node.default = missing_side if learned else heaviest_child(node, branches)
+
+
+@inner
+def add_up_children(node: Record, rows: Any, taken: Any, branches: Floats) -> None:
+    """Note in `branches` the weight and rows of each child, and then of the rows with no side."""
+    for i in range(2 * node.arity + 2):
+        branches[i] = 0.0
+    if node.arity != 2:
+        for i in range(len(rows)):
+            branches[2 * signed(taken[i])] += rows[i].weight
+            branches[2 * signed(taken[i]) + 1] += 1
+        return
+    first_weight = second_weight = 0.0  # in registers, where no row waits long for the one before
+    firsts = seconds = 0
+    for i in range(len(rows)):
+        child = signed(taken[i])
+        first, second = (child - 1) >> 63 & 1, child & 1
+        first_weight, firsts = first_weight + rows[i].weight * first, firsts + first
+        second_weight, seconds = second_weight + rows[i].weight * second, seconds + second
+    branches[0], branches[1], branches[2], branches[3] = (
+        first_weight,
+        firsts,
+        second_weight,
+        seconds,
+    )
+    branches[5] = len(rows) - firsts - seconds
 
 
 @inner
@@ -101,6 +124,7 @@ def _route_by_threshold(
         taken[i], unknown = taken[i] + absent * unsigned(missing_side), unknown + absent
     branches[0], branches[2] = plan.left_weight, plan.whole_weight - plan.left_weight
     branches[1], branches[3] = len(rows) - signed(seconds + unknown), seconds
+    branches[5] = 0
     branches[2 * missing_side + 1] += unknown
     node.kind, node.below, node.above = THRESHOLD if above != none else MISSING, below, above
 

@@ -19,10 +19,10 @@ from functree.runtime.compiled import (
     ConstInts,
     Floats,
     Ints,
-    Sortable,
     array_of,
     record_of,
 )
+from functree.runtime.simd import INT_LANES
 
 GINI, ENTROPY, SQUARED_ERROR, CUSTOM, ERROR = range(5)  # ERROR is the weight misclassified
 DONE, PAUSED, NEEDS_ROOM, CRITERION_FAILED = range(4)
@@ -36,7 +36,8 @@ MOMENTS = 4  # a regression's channels
 AHEAD = 12  # rows between asking for a cache line and reading it
 
 # Slots at fixed places, before those of the features.
-TOTAL, UNSCALE, SPARE, FIRST_SLOT = range(4)
+TOTAL, UNSCALE, SPARE, DISCARDED = range(4)  # from DISCARDED on, one for each unused lane
+FIRST_SLOT = DISCARDED + INT_LANES
 # Slots kept for a sorted run of rows, at the least.
 RUN_SLOTS = 256
 
@@ -234,7 +235,7 @@ class Scratch(NamedTuple):
     child_of: Ints  # each category's key
     places: Ints  # where in the arena each child's next row goes
     blocks: Ints  # the plans again, in lanes
-    seen: Sortable  # a bit for each key
+    seen: Bytes  # for each key, and all 0 between uses
     floats: Floats  # for a function's own use, until it returns
     words: Words  # likewise
     abandoned: Bytes  # another thread sets its one byte

@@ -9,7 +9,7 @@ import numpy as np
 from functree.learn.kernels.binary_columns import copy_others, tally_binary
 from functree.learn.kernels.categories import score_groups
 from functree.learn.kernels.records import (
-    FIRST_SLOT,
+    DISCARDED,
     J48_TIE,
     NEVER,
     Entries,
@@ -89,7 +89,7 @@ def choose(job: Job, source: Source, scratch: Scratch, rows: Entries, seed: Seed
 def _score(job: Record, source: Source, scratch: Scratch, rows: Any, plans: Any) -> None:
     """Find each planned feature's best split, in one pass over the rows and then some slots."""
     keys, targets, table, channel = source.keys, source.targets, scratch.table, scratch.channel
-    clear_slots(table, job.channels, FIRST_SLOT, plans[-1].at + plans[-1].slots + 1)
+    clear_slots(table, job.channels, DISCARDED, plans[-1].at + plans[-1].slots + 1)
     others = plans
     if job.any_binary and tally_binary(
         job, keys, targets, rows, channel, plans, table, scratch.floats

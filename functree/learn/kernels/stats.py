@@ -17,7 +17,7 @@ from functree.learn.kernels.records import (
     Pairs,
     Words,
 )
-from functree.learn.kernels.scoring import add_residual, at_least, losses, rows_in
+from functree.learn.kernels.scoring import at_least, losses, rows_in
 from functree.learn.kernels.tally import PASS_CELLS
 from functree.runtime.compiled import (
     ConstFloats,
@@ -123,8 +123,12 @@ def _measure_values(job: Record, node: Record, rows: Any, targets: Any, table: F
         )
     node.answer = job.mean = first + offset / weight if varied else first
     node.share_count, job.channels, job.weight = 0, MOMENTS, weight
-    for cell in range(2 * MOMENTS):
-        table[cell] = cell == MOMENTS * UNSCALE
+    total = squares = sizes = 0.0
     for row in rows:
-        add_residual(table, unsigned(TOTAL), row.weight, targets[row.index] - job.mean)
+        residual = targets[row.index] - job.mean
+        amount = row.weight * residual
+        total, squares, sizes = total + amount, squares + amount * residual, sizes + abs(amount)
+    table[0], table[1], table[2], table[3] = weight, total, squares, sizes
+    for c in range(MOMENTS):
+        table[MOMENTS * UNSCALE + c] = c == 0
     return varied

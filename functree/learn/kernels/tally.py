@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from functree.learn.kernels.records import (
+    DISCARDED,
     FIRST_SLOT,
     MOMENTS,
     Entries,
@@ -44,6 +45,7 @@ TILE_WORDS = TILE * (INT_LANES + 1)  # each row's lanes, then each row's channel
 _LOW, _SHIFT, _SLOTS, _AT, _FIRST, BLOCK_SIZE = range(0, 6 * INT_LANES, INT_LANES)
 _START, _END = _FIRST + 1, _FIRST + 2
 _CACHED_ROWS = 2048  # in a node this small, the rows' keys are still in cache
+_NEARLY_FULL = 12  # the fewest plans for which it pays to add every lane
 _ADJACENT = 6  # the fewest features that are worth reading at once, if more are left
 
 
@@ -168,6 +170,9 @@ def _arrange_blocks(plans: Any, blocks: Ints) -> int:
         if end < min(start + _ADJACENT, most):
             first, end = -1, most
         blocks[at + _FIRST], blocks[at + _START], blocks[at + _END] = first, start, end
+        for lane in range(INT_LANES):
+            blocks[at + lane + _SLOTS], blocks[at + lane + _AT] = 0, DISCARDED + lane
+            blocks[at + lane + _SHIFT] = 0
         for i in range(start, end):
             plan = plans[i]
             plan.lane = lane = i - start if first < 0 else signed(plan.feature) - first
@@ -212,26 +217,47 @@ def _add_tile(
     keys: Any,
     coming: Any,
 ) -> None:
-    """Add a tile's rows at their cells, four plans at a time, and ask for the next tile's keys."""
+    """Add a tile's rows at their cells, and ask for the next tile's keys.
+
+    Each pass takes several plans, since rows often follow one another into the same cell.
+    """
+    if len(plans) >= _NEARLY_FULL:
+        first, last = plans[0].feature, plans[-1].feature
+        for i in range(size):
+            _ask(keys, coming, i, first, last)
+            weight = amounts[unsigned(MOMENTS * i)]
+            for lane in range(INT_LANES):
+                _add(classes, table, cells, amounts, weight, i, lane)
+        return
     whole = len(plans) & -4
     for at in range(0, whole, 4):
         a, b, c, d = plans[at].lane, plans[at + 1].lane, plans[at + 2].lane, plans[at + 3].lane
         first, last = plans[at].feature, plans[at + 3].feature
         for i in range(size):
-            if i < len(coming):
-                prefetch(keys, coming[i].index, first)
-                prefetch(keys, coming[i].index, last)
+            _ask(keys, coming, i, first, last)
             weight = amounts[unsigned(MOMENTS * i)]
             _add(classes, table, cells, amounts, weight, i, a)
             _add(classes, table, cells, amounts, weight, i, b)
             _add(classes, table, cells, amounts, weight, i, c)
             _add(classes, table, cells, amounts, weight, i, d)
-    for plan in plans[whole:]:
-        a, first = plan.lane, plan.feature
+    if whole < len(plans):
+        a, first, rest = plans[whole].lane, plans[whole].feature, len(plans) - whole
+        b, c, last = plans[whole + rest // 2].lane, plans[-1].lane, plans[-1].feature
         for i in range(size):
-            if i < len(coming):
-                prefetch(keys, coming[i].index, first)
-            _add(classes, table, cells, amounts, amounts[unsigned(MOMENTS * i)], i, a)
+            _ask(keys, coming, i, first, last)
+            weight = amounts[unsigned(MOMENTS * i)]
+            _add(classes, table, cells, amounts, weight, i, a)
+            if rest > 1:
+                _add(classes, table, cells, amounts, weight, i, b)
+            if rest > 2:
+                _add(classes, table, cells, amounts, weight, i, c)
+
+
+@inlined
+def _ask(keys: Any, coming: Any, i: int, first: Any, last: Any) -> None:
+    if i < len(coming):
+        prefetch(keys, coming[i].index, first)
+        prefetch(keys, coming[i].index, last)
 
 
 @inlined

@@ -87,11 +87,10 @@ def score_numbers(job: Job, source: Source, scratch: Scratch, rows: Entries, pla
         for copy in range(plan.copies if plan.coarse and not scratch.abandoned[0] else 0):
             if not _open_slots(job, plan, copy, top, table, sides, tops, opened):
                 continue
-            if (
-                job.by_ratio
-            ):  # C4.5 counts every cut, and among near ties takes the first that it meets
-                plan.loss, plan.cuts = np.inf, _distinct(plan, source.keys, rows, top, scratch.seen)
-            found = sort_rows(plan, copy, source, scratch, rows)
+            found = sort_rows(plan, copy, job.by_ratio, source, scratch, rows)
+            if job.by_ratio:  # C4.5 counts every cut, and among near ties takes the first it meets
+                plan.loss = np.inf
+                plan.cuts = _count_seen(plan.feature, source.keys, rows, top, scratch.seen)
             _cut_inside_slots(job, plan, copy, scratch.order[0][:found], source, scratch, rows)
 
 
@@ -160,10 +159,14 @@ def _cut_between_slots(
 
 @inlined
 def _accumulate(table: Floats, k: int, first: int, last: int) -> None:
-    for c in range(k):
-        total = 0.0
+    for c in range(0, k - 1, 2):  # two at a time, since each sum waits for the one before
+        one = other = 0.0
         for slot in range(first, last + 1):
-            table[unsigned(slot * k + c)] = total = total + table[unsigned(slot * k + c)]
+            cell = unsigned(slot * k + c)
+            one, other = one + table[cell], other + table[cell + unsigned(1)]
+            table[cell], table[cell + unsigned(1)] = one, other
+    for slot in range(first + 1, last + 1 if k % 2 else 0):
+        table[unsigned(slot * k + k - 1)] += table[unsigned(slot * k - 1)]
 
 
 @inner
@@ -222,21 +225,17 @@ def _open_slots(
 
 
 @inner
-def _distinct(plan: Record, keys: Any, rows: Any, top: int, seen: Any) -> int:
-    """How many different values of a feature some rows have."""
-    feature, count, one = plan.feature, unsigned(0), unsigned(1)
-    if top >> 6 < 4 * len(rows):
-        for word in range((top >> 6) + 1):
-            seen[word] = 0
+def _count_seen(feature: Any, keys: Any, rows: Any, top: int, seen: Any) -> int:
+    """How many different values of a feature `sort_rows` has seen. This clears its marks."""
+    count, seen[0] = 0, 0
+    if top < 16 * len(rows):
+        for key in range(top + 1):
+            count, seen[key] = count + seen[key], 0
     else:
         for i in range(len(rows)):
-            seen[keys[rows[i].index, feature] >> 6] = 0
-    seen[0] = one  # a missing value is none
-    for i in range(len(rows)):
-        key = unsigned(key_at(keys, rows, i, feature))
-        bits, shift = seen[key >> unsigned(6)], key & unsigned(63)
-        seen[key >> unsigned(6)], count = bits | one << shift, count + (~bits >> shift & one)
-    return signed(count)
+            own = keys[rows[i].index, feature]
+            count, seen[own] = count + seen[own], 0
+    return count
 
 
 @inlined
@@ -274,15 +273,19 @@ def _tighter_bound(job: Record, table: Floats, sides: Floats, slot: int, whole: 
 
 
 @part
-def sort_rows(plan: Plan, copy: int, source: Source, scratch: Scratch, rows: Entries) -> int:
+def sort_rows(
+    plan: Plan, copy: int, marks_seen: bool, source: Source, scratch: Scratch, rows: Entries
+) -> int:
     """Sort the rows of opened slots into `order[0]`, each as its key above its place in `rows`."""
     keys, feature, entries, found = source.keys, plan.feature, scratch.order[0], unsigned(0)
     opened, slots = scratch.opened[plan.at + copy * (plan.slots + 1) :], scratch.words
-    low, shift, last = plan.low, plan.shift, plan.slots
+    low, shift, last, seen = plan.low, plan.shift, plan.slots, scratch.seen
     for start in range(0, len(rows), 4 * TILE):
         size = min(4 * TILE, len(rows) - start)
         for i in range(size):
             slots[i] = key_at(keys, rows, start + i, feature)
+        for i in range(size * marks_seen):
+            seen[slots[i]] = 1
         for i in range(0, size, INT_LANES):
             store(slots, i, slot_for(load(slots, i), low, shift, last))
         for i in range(size):
