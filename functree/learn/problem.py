@@ -15,6 +15,7 @@ from functree.errors import FunctreeError, Option, suggestion
 from functree.learn.class_weights import class_factors
 from functree.learn.criteria import criterion_code
 from functree.learn.kernels import records
+from functree.learn.kernels.few_values import FEW_VALUES, FEWEST_COLUMNS
 from functree.learn.kernels.records import Source
 from functree.learn.learners import C45, CART, DIRECTIONS, ID3, TreeLearner
 from functree.learn.policies import POLICIES
@@ -75,6 +76,9 @@ def problem(
         bounded=not (policies.multiway or criterion),
         monotone=monotone,
         any_binary=np.count_nonzero(columns["top"] <= 2) >= FLOAT_LANES,
+        any_few=classes
+        and np.count_nonzero(columns["top"] <= FEW_VALUES) >= FEWEST_COLUMNS
+        and not (policies.shares_missing and columns["missing"].any()),
         any_groups=policies.binned or data.schema.has_categories,
         criterion=code,
         last_criterion=code,

@@ -17,6 +17,7 @@ from functree.learn.kernels import records
 from functree.learn.kernels.best_first import put_in_preorder, rounded_gain
 from functree.learn.kernels.binary_columns import tally_binary
 from functree.learn.kernels.categories import score_groups
+from functree.learn.kernels.few_values import tally_few_values
 from functree.learn.kernels.fused_growth import grow_nodes
 from functree.learn.kernels.midpoints import midpoints
 from functree.learn.kernels.records import NEVER, Growth, Scratch
@@ -114,6 +115,9 @@ def _grown(problem: Problem, rows: Rows, features: range, one_node: bool) -> Gro
         np.empty(room if budget else 1, records.PAIR),
         np.empty((1 if one_node else 2, size), records.ROW),
     )
+    if job["any_few"] and (rows.weights == 1).all():
+        job["counts_rows"] = True
+        link(tally_few_values)
     if job["any_binary"]:
         link(tally_binary)
     if job["any_groups"]:

@@ -75,6 +75,8 @@ _define(_INTS, operator.add, ir.IRBuilder.add)
 _define(_INTS, operator.sub, ir.IRBuilder.sub)
 _define(_INTS, operator.mul, ir.IRBuilder.mul)
 _define(_INTS, operator.rshift, ir.IRBuilder.ashr)
+_define(_INTS, operator.lshift, ir.IRBuilder.shl)
+_define(_INTS, operator.and_, ir.IRBuilder.and_)
 _define(_INTS, min, _either(ir.IRBuilder.icmp_signed, "<"))
 _define(_INTS, max, _either(ir.IRBuilder.icmp_signed, ">"))
 

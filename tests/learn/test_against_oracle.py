@@ -156,3 +156,21 @@ def test_many_flags_among_other_columns_give_the_oracles_tree(criterion, classes
     data = ft.dataset(X, y, weights=weights, task="classification" if classes else "regression")
     tree = ft.grow(data, range(300), ft.CART(criterion=criterion, max_depth=4))
     assert oracle.outline(data, tree, every) == oracle.grow(data, every, criterion, 0, 4)
+
+
+@pytest.mark.parametrize("learner", [ft.CART, ft.ID3, ft.C45])
+@pytest.mark.parametrize(("width", "values", "classes"), [(7, 15, 2), (18, 3, 5), (40, 8, 3)])
+def test_counting_few_values_together_gives_the_tallys_tree(learner, width, values, classes):
+    """Only rows of weight 1 are counted so. One column has many values, and one never changes."""
+    random = np.random.default_rng(width)
+    X = random.integers(0, values, (700, width)) * 1.0
+    X[:, 2], X[:, 4] = random.normal(size=700), 1
+    y = ((X[:, 0] + X[:, -1] + X[:, 2]).round() + (random.random(700) < 0.2)) % classes
+    if learner is not ft.C45:
+        X[random.random(X.shape) < 0.05] = np.nan
+    counted, tallied = (
+        ft.fit(X, y, learner(prune=None), weights=weights, task="classification").nodes[0]
+        for weights in (None, np.full(700, 1 + 2**-40))
+    )
+    for field in ("feature", "threshold", "default", "answer"):
+        assert np.array_equal(getattr(counted, field), getattr(tallied, field))

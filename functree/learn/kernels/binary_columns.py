@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from functree.learn.kernels.records import (
     AHEAD,
     Entries,
@@ -15,7 +13,6 @@ from functree.learn.kernels.records import (
 from functree.runtime.compiled import (
     ConstFloats,
     Floats,
-    inlined,
     optional_part,
     prefetch,
     signed,
@@ -67,21 +64,10 @@ def tally_binary(
             if not job.classes:
                 amount *= targets[row.index] - job.mean
     for plan in plans:
-        lane = plan.feature - first
+        lane, plan.tallied = plan.feature - first, plan.binary
         lane += (line - width) * (lane >= line - FLOAT_LANES)
         for slot in range(plan.slots if plan.binary else 0):
             for c in range(k):
                 total = sums[unsigned((2 * c + slot) * line + lane)]
                 table[unsigned((plan.at + 1 + slot) * k + c)] = total
     return True
-
-
-@inlined
-def copy_others(plans: Any, spare: Any) -> int:
-    """Copy the plans that are not of binary columns to `spare`, and count them."""
-    count = 0
-    for plan in plans:
-        if not plan.binary:
-            spare[count] = plan
-            count += 1
-    return count

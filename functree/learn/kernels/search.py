@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from functree.learn.kernels.binary_columns import copy_others, tally_binary
+from functree.learn.kernels.binary_columns import tally_binary
 from functree.learn.kernels.categories import score_groups
+from functree.learn.kernels.few_values import tally_few_values
 from functree.learn.kernels.records import (
     DISCARDED,
     J48_TIE,
@@ -19,7 +20,7 @@ from functree.learn.kernels.records import (
 )
 from functree.learn.kernels.scoring import clear_slots, is_perfect, losses, weight_of, x_log_x
 from functree.learn.kernels.shortlist import shortlist, worth_shortlisting
-from functree.learn.kernels.tally import lay_out, tally
+from functree.learn.kernels.tally import FEW_ROWS, lay_out, tally
 from functree.learn.kernels.thresholds import (
     score_numbers,
 )
@@ -91,10 +92,15 @@ def _score(job: Record, source: Source, scratch: Scratch, rows: Any, plans: Any)
     keys, targets, table, channel = source.keys, source.targets, scratch.table, scratch.channel
     clear_slots(table, job.channels, DISCARDED, plans[-1].at + plans[-1].slots + 1)
     others = plans
-    if job.any_binary and tally_binary(
-        job, keys, targets, rows, channel, plans, table, scratch.floats
+    if (
+        job.counts_rows
+        and len(rows) > FEW_ROWS
+        and tally_few_values(job, source, scratch, rows, plans)
+    ) or (
+        job.any_binary
+        and tally_binary(job, keys, targets, rows, channel, plans, table, scratch.floats)
     ):
-        others = scratch.spare_plans[: copy_others(plans, scratch.spare_plans)]
+        others = scratch.spare_plans[: _copy_untallied(plans, scratch.spare_plans)]
     if len(others):
         tally(job, source, scratch, rows, others)
     for plan in plans:
@@ -106,6 +112,16 @@ def _score(job: Record, source: Source, scratch: Scratch, rows: Any, plans: Any)
     for plan in plans[: len(plans) * job.by_ratio]:
         if plan.cuts > 0:
             _correct_for_cuts(job, plan, table)
+
+
+@inlined
+def _copy_untallied(plans: Any, spare: Any) -> int:
+    count = 0
+    for plan in plans:
+        if not plan.tallied:
+            spare[count] = plan
+            count += 1
+    return count
 
 
 @inlined

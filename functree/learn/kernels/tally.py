@@ -91,7 +91,7 @@ def lay_out(job: Record, keys: Any, columns: Any, rows: Any, features: Any, plan
     for feature in features:
         plan, column = plans[count], columns[feature]
         plan.feature, plan.low, plan.shift, plan.slots = feature, 2, 0, max(column.top, 1)
-        plan.grouped = column.categorical or job.binned
+        plan.grouped, plan.tallied = column.categorical or job.binned, False
         plan.binary = column.top <= 2 and not column.missing
         plan.ranked = size <= FEW_ROWS and column.top > size
         plan.coarse = not plan.ranked and column.top > 2 * budget
