@@ -33,13 +33,16 @@ def help_with_all() -> None:
 
 
 def help_with_first_fit() -> None:
-    """Compile what a fit needs, last thing first, to meet the fit halfway; then what may follow."""
+    """Compile the later half of what a fit needs, last thing first, and then what may follow."""
     from functree.learn.kernels.categories import score_groups
     from functree.learn.kernels.error_pruning import prune_by_error
     from functree.learn.kernels.fused_growth import grow_nodes
     from functree.learn.kernels.midpoints import midpoints
+    from functree.prediction.descend import add_leaves
 
-    build([midpoints, grow_nodes, *parts_of(grow_nodes)[::-1], prune_by_error, score_groups])
+    parts = parts_of(grow_nodes)
+    build([midpoints, grow_nodes, *parts[: len(parts) // 2 : -1]])
+    build([add_leaves, score_groups, prune_by_error])
 
 
 def main() -> None:

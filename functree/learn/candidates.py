@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 from attrs import evolve, frozen
 
-from functree.analysis.regions import Region
-from functree.analysis.wording import OR_MISSING, label_text, listing
+from functree.analysis.spans import divide, whole_span
+from functree.analysis.wording import OR_MISSING, condition, label_text, listing
 from functree.data.dataset import Dataset
 from functree.errors import FunctreeError
 from functree.learn.learners import CART, TreeLearner
@@ -17,7 +17,7 @@ from functree.learn.rows import Rows, all_rows, chosen_rows
 from functree.learn.steps import one_step, outcome, searched
 from functree.tree import Fork, Leaf, Split, Test
 
-_BRANCHES_SHOWN = 4
+_SHOWN = 4  # branches of a test, and categories of a branch
 
 
 @frozen
@@ -42,13 +42,13 @@ class Candidates(tuple[Candidate, ...]):
     __slots__ = ()
 
     def __str__(self) -> str:
-        lines = [("", "feature", "gain", "gain ratio", "test")]
+        lines: list[tuple[str, ...]] = [("", "feature", "gain", "gain ratio", "test")]
         lines += [
             (
                 "*" * each.chosen,
                 label_text(each.feature),
                 *map(_figure, (each.gain, each.gain_ratio)),
-                listing(each.branches, _BRANCHES_SHOWN) if each.test else "none",
+                listing(each.branches, _SHOWN) if each.test else "none",
             )
             for each in sorted(self, key=lambda each: -each.gain)
         ]
@@ -104,8 +104,7 @@ def _candidate(posed: Problem, feature: int, chosen: bool) -> Candidate:
     split = Split(fork.test, [Leaf(fork.stats)] * len(fork.seeds), fork.default, fork.stats)
     gaps = bool((posed.data.keys[posed.rows.indices, feature] == 0).any())
     shown = gaps and not grown.job["shares_missing"]
-    branches = tuple(
-        each.unnamed + OR_MISSING * (each.or_missing and shown)
-        for each in Region(schema).branch_conditions(split)
-    )
+    spans = divide(whole_span(schema.features[feature]), split)
+    said = (condition(schema, feature, span, _SHOWN) for span in spans)
+    branches = tuple(each.unnamed + OR_MISSING * (each.or_missing and shown) for each in said)
     return Candidate(schema.names[feature], fork.test, gain, gain / information, branches, chosen)

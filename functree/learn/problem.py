@@ -115,7 +115,7 @@ def factors_of(data: Dataset, rows: Rows, class_weight: Any) -> Floats:
     """What `class_weight` multiplies each class by, among these rows."""
     classes = data.schema.classes
     totals = np.bincount(rows.entries["label"], rows.weights, len(classes))
-    return class_factors(classes, totals, class_weight)
+    return class_factors(classes, np.asarray(totals, np.float64), class_weight)
 
 
 def directions_of(schema: Schema, monotone: Any) -> NDArray[np.int32]:

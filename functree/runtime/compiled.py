@@ -94,7 +94,7 @@ def kernel(function: Function) -> Function:
     @cache
     def compiled(variant: int = 0) -> Any:
         for callee in parts_of(function):
-            link(callee)
+            builders[callee]()
         return built(variant)
 
     @wraps(function)

@@ -21,7 +21,7 @@ _SPARSEST = 3  # columns for each that is counted
 
 @inlined
 def _has_few(plan: Record) -> bool:
-    return plan.slots <= FEW_VALUES and not plan.coarse  # type: ignore[no-any-return]
+    return plan.slots <= FEW_VALUES and not plan.coarse
 
 
 @optional_part

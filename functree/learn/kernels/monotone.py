@@ -17,7 +17,7 @@ from functree.runtime.compiled import Floats, Record, inlined, inner
 
 @inlined
 def _held(mean: float, bounds: Record) -> float:
-    return min(max(mean, bounds.low), bounds.high)  # type: ignore[no-any-return]
+    return min(max(mean, bounds.low), bounds.high)
 
 
 @inner
@@ -32,7 +32,7 @@ def _excess(job: Record, weight: float, mean: float) -> float:
         return weight * (mean - held) ** 2 * (2 if job.criterion == GINI else 1)
     divergence = mean * np.log2(mean / held) if mean > 0 else 0.0
     divergence += (1 - mean) * np.log2((1 - mean) / (1 - held)) if mean < 1 else 0.0
-    return weight * divergence  # type: ignore[no-any-return]
+    return weight * divergence
 
 
 @inner
