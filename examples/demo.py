@@ -1,4 +1,4 @@
-"""Fit the penguins, print the tree, write all five exports, and check that they agree."""
+"""Fit the penguins as a tree and to a budget, write five exports, and check that they agree."""
 
 import sys
 from pathlib import Path
@@ -20,5 +20,11 @@ for suffix in (".json", ".msgpack", ".py", ".c", ".onnx"):
     ft.export(model, path := folder / f"penguins{suffix}")
     reports.append(ft.verify(model, path, data=table))
     print(reports[-1])
+
+small = ft.fit(training, "body_mass_g", ft.Compact(bytes=128))
+size = ft.export(small, path := folder / "mass.c").table_bytes
+print(f"\nBody mass from {size} bytes of tables: RMSE {ft.evaluate(small, held_out).rmse:.0f} g")
+reports.append(ft.verify(small, path, data=table))
+print(reports[-1])
 if not all(report.ok for report in reports):
     sys.exit("An export disagrees with the model.")

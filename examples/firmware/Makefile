@@ -1,10 +1,13 @@
-# Fits a tree, exports it, and runs it on three emulated cores: `make`, or `make cortex-m0`.
+# Fits a model to a budget of flash, exports it, and runs it on three emulated cores: `make`, or
+# `make cortex-m0`. The budget is for all of `predict`, code and tables, on the Cortex-M0.
 FUNCTREE ?= functree
 BUILD ?= build
+FLASH ?= 512
 
 CFLAGS = -std=c99 -Os -Wall -Wextra -Werror -ffunction-sections -fdata-sections -Wl,--gc-sections
 SOURCES = main.c $(BUILD)/penguins.c $(BUILD)/self_test.c
 ARM = arm-none-eabi-gcc $(CFLAGS) -mthumb -nostdlib -T cortex_m.ld -I $(BUILD) $(SOURCES) cortex_m.c
+M0 = arm-none-eabi-gcc -mcpu=cortex-m0 -mthumb
 QEMU = qemu-system-arm -display none -semihosting
 
 .PHONY: all cortex-m0 cortex-m4f atmega328p
@@ -24,10 +27,10 @@ atmega328p: $(SOURCES)
 
 $(BUILD)/penguins.json: ../penguins.csv
 	mkdir -p $(BUILD)
-	$(FUNCTREE) fit $< --target species -o $@
+	$(FUNCTREE) fit $< --target species --max-bytes $(FLASH) --cc "$(M0)" -o $@
 
 $(BUILD)/penguins.c: $(BUILD)/penguins.json
-	$(FUNCTREE) export $< -o $@
+	$(FUNCTREE) export $< --cc "$(M0)" -o $@
 
 $(BUILD)/self_test.c: $(BUILD)/penguins.c
 	$(FUNCTREE) verify $(BUILD)/penguins.json $< --emit-test $@

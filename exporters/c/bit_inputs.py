@@ -15,7 +15,7 @@ from functree.exporters.c.tables import Code, table, word_bits
 
 
 class Measuring(NamedTuple):
-    """Statements that fill `answers`: for each ruler, a bit for each mark and then their opposites."""
+    """Statements that fill `answers`: for each ruler, a bit a mark and then their opposites."""
 
     tables: Code
     statements: str
@@ -40,10 +40,10 @@ def measuring(rulers: Sequence[Ruler], marks: int, inputs: Inputs) -> Measuring:
     word = "uint32_t" if bits > 16 else "unsigned"
     steps = _steps_of_whole if inputs.whole else _steps_of_real
     missing, counting = steps(inputs, f"(int){read['exponent']}", finest)
+    unsigned = "uint64_t" if inputs.name == "double" else "uint32_t"
     number = f"""{counting}
 steps -= first;
-if (steps > {marks}) steps = {marks};
-if (steps < 0) steps = 0;"""
+if (({unsigned})steps > {marks}u) steps = steps < 0 ? 0 : {marks};"""
     if missing:
         number += f"\nif ({missing}) steps = {read['high']} ? {marks} : 0;"
     number += f"\nheld = (({word})1 << steps) - 1u;"
@@ -87,8 +87,7 @@ def _steps_of_real(inputs: Inputs, exponent: str, finest: int) -> tuple[str, str
 {word} digits = (bits << {info.nexp} | ({word})1 << {top}) >> 2;
 int shift = {exponent} + {offset} - (int)(size >> {info.nmant + 1});
 {signed} steps = 0;
-if (shift > {top}) shift = {top};
-if (shift < 0) shift = 0;
+if ((unsigned)shift > {top}u) shift = shift < 0 ? 0 : {top};
 if (bits >> {top}) steps = -({signed})(digits >> shift);
 else if (size) steps = ({signed})((digits - 1u) >> shift) + 1;"""
     return f"size > {infinity(inputs) << 1:#x}u", lines

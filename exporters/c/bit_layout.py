@@ -15,7 +15,7 @@ import numpy as np
 
 from functree.arrays import flat
 from functree.exporters.c.bit_inputs import Measuring, measuring
-from functree.exporters.c.bit_records import Shape, restarts, tightest
+from functree.exporters.c.bit_records import WORD_BITS, Shape, restarts, tightest
 from functree.exporters.c.bit_rulers import (
     MOST_MARKS,
     MOST_RULERS,
@@ -31,8 +31,10 @@ from functree.exporters.c.tables import Code, array, fast_type, signed_type
 from functree.prediction.lowering import Lowered
 from functree.schema import Schema
 
-# Two words of 16 bits hold this many from any bit on.
-_FIELD_BITS = 17
+# What 32-bit arithmetic can part in two, and can read from four bytes.
+_PAYMENT_BITS, _PAYMENTS_BITS = 15, 25
+# So that an int of 16 bits counts them.
+_MOST_RECORDS = 60_000
 # Past this many nodes, or rules this deep, the model is a forest that gains nothing here.
 _MOST_NODES, _MOST_DEPTH = 200_000, 32
 
@@ -63,26 +65,23 @@ def bit_totals(
     outputs, payments = len(meaning.base), max(len(rule.payments) for rule in rules)
     amounts = _amounts(rules, outputs, payments)
     rough = Shape(1, 1, 1, outputs, len(amounts.levels), payments)
+    if rough.payment_bits > _PAYMENT_BITS or payments * rough.payment_bits > _PAYMENTS_BITS:
+        return None
     if not (plan := min(_plans(rules, rough, api.inputs), key=lambda p: p.bytes, default=None)):
         return None
-    records, end = _records(rules, plan, amounts)
+    records = _records(rules, plan, amounts)
+    tables, walk = _walk(records, plan.shape, amounts, kind)
     function = f"""
-/* The {_FIELD_BITS} bits or more from bit `at` of the rules. */
-$_INLINE uint32_t @_bit_field({fast_type(end)} at)
-{{
-    uint32_t low = $_READ16(@_bit_rule, at >> 4), high = $_READ16(@_bit_rule, (at >> 4) + 1);
-    return (low | high << 16) >> (at & 15);
-}}
-
-/* {len(rules):,} rules of {plan.shape.bits} bits. `answers` takes {plan.inputs.ram} bytes of stack. */
+/* {len(records):,} rules of {plan.shape.bits} bits.
+   `answers` takes {plan.inputs.ram} bytes of stack. */
 $_INLINE void @_totals(const {api.inputs.c_type} *x, {kind} *totals)
 {{
     {plan.inputs.statements}
     {start}
-    {_walk(plan.shape, amounts, end, kind)}
+    {walk}
 }}
 """
-    return plan.inputs.tables + amounts.table + records + function
+    return plan.inputs.tables + amounts.table + tables + function
 
 
 def _amounts(rules: Sequence[Rule], outputs: int, payments: int) -> _Amounts:
@@ -118,7 +117,7 @@ def _plans(rules: Sequence[Rule], rough: Shape, inputs: Inputs) -> Iterator[_Pla
             rulers += more
         else:
             bits, shape = tightest(depths, rough._replace(rulers=len(rulers), marks=marks))
-            fitting = max(shape.link_bits, shape.payment_bits) <= _FIELD_BITS
+            fitting = bits <= _MOST_RECORDS * shape.bits
             if fitting and all(is_readable(ruler, inputs) for ruler in rulers):
                 found = measuring(rulers, marks, inputs)
                 yield _Plan(bits // 8 + found.tables.bytes, shape, rulers, found)
@@ -147,71 +146,77 @@ def _skips(records: Sequence[Rule]) -> list[int]:
     return skips
 
 
-def _records(rules: Sequence[Rule], plan: _Plan, amounts: _Amounts) -> tuple[Code, int]:
-    """The table, and the bit at which its records end."""
+def _records(rules: Sequence[Rule], plan: _Plan, amounts: _Amounts) -> list[int]:
+    """Each record's fields side by side, the first in the lowest bits."""
     shape, records = plan.shape, _with_copies(rules, plan.shape.family)
     places = {
         (ruler.scale, value): (index, mark)
         for index, ruler in enumerate(plan.rulers)
         for mark, value in enumerate(ruler.marks(shape.marks))
     }
-    fields = []
+    found = []
     for (_, (scale, value, negated), paid), skip in zip(records, _skips(records), strict=True):
-        ruler, mark = places[scale, value]
-        payments = [
-            amounts.levels.index(amount) * shape.outputs + output
-            for output, amount in (*paid, *[(0, 0)] * (shape.payments - len(paid)))
-        ]
-        fields.append([mark + negated * shape.marks, skip * shape.rulers + ruler, *payments])
-    widths = [shape.test_bits, shape.link_bits, *[shape.payment_bits] * shape.payments]
-    columns = zip(np.array(fields).T, widths, strict=True)
-    bits = np.hstack([column[:, None] >> np.arange(width) & 1 for column, width in columns]).ravel()
-    # The last field is read as two words too.
-    words = max(-(-len(bits) // 16), (len(bits) - widths[-1]) // 16 + 2)
-    padded = np.pad(bits.astype(np.uint8), (0, 16 * words - len(bits)))
-    packed = np.packbits(padded, bitorder="little").view("<u2")
-    if packed.max() < 2**8:  # which `array` would store as bytes
-        packed = np.append(packed, np.uint16(2**8))
-    return array("@_bit_rule", packed), len(bits)
+        (ruler, mark), bits = places[scale, value], 0
+        for output, amount in (*paid, *[(0, 0)] * (shape.payments - len(paid))):
+            bits = (
+                bits << shape.payment_bits | amounts.levels.index(amount) * shape.outputs + output
+            )
+        bits = bits << shape.link_bits | ruler * shape.family + skip
+        found.append(bits << shape.test_bits | negated * shape.marks + mark)
+    return found
 
 
-def _parted(field: str, bits: int, radix: int, high: str, low: str) -> str:
+def _tails(records: Sequence[int], width: int) -> tuple[Code, str]:
+    """The records' bits past their words, end to end, and the C that gives record `i`'s."""
+    bits = np.array(records)[:, None] >> np.arange(WORD_BITS, WORD_BITS + width) & 1
+    spanned = -(-(width + 8 - math.gcd(width, 8)) // 8)
+    packed = np.packbits(bits.astype(np.uint8), bitorder="little")
+    packed = np.pad(packed, (0, max((len(records) - 1) * width // 8 + spanned - len(packed), 0)))
+    reads = (f"(uint32_t)$_READ8(@_bit_tail, at / 8u + {k}u) << {8 * k}" for k in range(spanned))
+    return array("@_bit_tail", packed), f"({' | '.join(reads)}) >> at % 8u"
+
+
+def _parted(field: str, bits: int, radix: int, high: str, low: str) -> list[str]:
     """Statements that declare a field's quotient and remainder, for cores that cannot divide."""
     values = np.arange(2**bits)
     for shift in count():
         factor = -(-(2**shift) // radix)
         if np.array_equal(values * factor >> shift, values // radix):
             break
-    wide = fast_type(max(factor << bits, 2**16))
-    return f"""uint32_t {low} = {field} & {2**bits - 1:#x}u;
-uint32_t {high} = (uint32_t)(({wide}){low} * {factor}u >> {shift});
-{low} {f"-= {high} * {radix}u" if factor > 1 else f"&= {radix - 1}u"};"""
+    remainder = f"-= {high} * {radix}u" if factor > 1 else f"&= {radix - 1}u"
+    return [
+        f"unsigned {low} = (unsigned)({field} & {2**bits - 1:#x}u);",
+        f"unsigned {high} = (unsigned)((uint32_t){low} * {factor}u >> {shift});",
+        f"{low} {remainder};",
+    ]
 
 
-def _walk(shape: Shape, amounts: _Amounts, end: int, kind: str) -> str:
-    index, head = fast_type(end), shape.test_bits + shape.link_bits
-
-    def field(offset: int, width: int) -> str:
-        near = offset + width <= _FIELD_BITS
-        return f"word >> {offset}" if near else f"@_bit_field(({index})(at + {offset}u))"
-
-    link = _parted(
-        field(shape.test_bits, shape.link_bits), shape.link_bits, shape.rulers, "skip", "ruler"
-    )
-    payment, opening = field(head, shape.payment_bits), "{"
+def _walk(records: Sequence[int], shape: Shape, amounts: _Amounts, kind: str) -> tuple[Code, str]:
+    """The records' tables, and the loop over them."""
+    tables = array("@_bit_rule", np.array(records) % 2**WORD_BITS)
+    reader = f"$_READ{8 * tables.bytes // len(records)}"
+    head, tail = shape.test_bits + shape.link_bits, shape.bits - WORD_BITS
+    paying = [f"uint32_t paid = (uint32_t)word >> {head};"]
+    if tail:
+        more, read = _tails(records, tail)
+        tables += more
+        at = fast_type(max(len(records) * tail, 2**8))
+        paying += f"{at} at = ({at})i * {tail}u;", f"paid |= {read} << {WORD_BITS - head};"
+    payment = [
+        *_parted("paid", shape.payment_bits, shape.outputs, "level", "output"),
+        f"totals[output] = ({kind})(totals[output] + ({kind})({amounts.amount}));",
+    ]
     if shape.payments > 1:
-        payment = f"@_bit_field(({index})(at + part))"
-        opening = (
-            f"for (unsigned part = {head}; part < {shape.bits}; part += {shape.payment_bits}) {{"
-        )
-    paying = f"""{_parted(payment, shape.payment_bits, shape.outputs, "level", "output")}
-totals[output] = ({kind})(totals[output] + ({kind})({amounts.amount}));"""
-    return f"""for ({index} at = 0; at < {end}u; at = ({index})(at + {shape.bits}u)) {{
-        uint32_t word = @_bit_field(at);
-        {link.replace(chr(10), chr(10) + " " * 8)}
-        if (!((uint32_t)answers[ruler] >> (word & {2 * shape.marks - 1}u) & 1u)) {{
-            at = ({index})(at + skip * {shape.bits}u);
-        }} else {opening}
-            {paying.replace(chr(10), chr(10) + " " * 12)}
-        }}
-    }}"""
+        loop = f"for (int left = {shape.payments}; left; left--, paid >>= {shape.payment_bits}) {{"
+        payment = [loop, *(f"    {line}" for line in payment), "}"]
+    lines = [
+        f"unsigned word = {reader}(@_bit_rule, i);",
+        *_parted(f"word >> {shape.test_bits}", shape.link_bits, shape.family, "ruler", "skip"),
+        f"if (answers[ruler] >> (word & {2 * shape.marks - 1}u) & 1) {{",
+        *(f"    {line}" for line in paying + payment),
+        "} else {",
+        "    i += skip;",
+        "}",
+    ]
+    body = "".join(f"\n        {line}" for line in lines)
+    return tables, f"for (unsigned i = 0; i < {len(records)}u; i++) {{{body}\n    }}"

@@ -10,6 +10,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+# A record starts with a word, which decides it. Its other bits are read only if it holds.
+WORD_BITS = 16
+NEVER = 2**62
+
 
 class Shape(NamedTuple):
     """A record's fields. Ruler and skip share one, and so do a payment's output and amount."""
@@ -35,7 +39,7 @@ class Shape(NamedTuple):
 
     @property
     def bits(self) -> int:
-        return self.test_bits + self.link_bits + self.payments * self.payment_bits
+        return max(self.test_bits + self.link_bits + self.payments * self.payment_bits, WORD_BITS)
 
 
 def restarts(depths: Sequence[int], family: int) -> list[int]:
@@ -51,9 +55,13 @@ def restarts(depths: Sequence[int], family: int) -> list[int]:
 
 
 def tightest(depths: Sequence[int], shape: Shape) -> tuple[int, Shape]:
-    """The fewest bits that these rules take, and the shape with the `family` that gives those."""
-    best, deepest = (2**62, shape), max(depths, default=0)
-    for bits in range((shape.rulers * (deepest + 1) - 1).bit_length(), 32):
+    """The fewest bits that these rules take, and the shape with the `family` that gives those.
+
+    They take `NEVER` bits if they are too deep for any.
+    """
+    best, deepest = (NEVER, shape), max(depths, default=0)
+    least = (shape.rulers * (deepest + 1) - 1).bit_length()
+    for bits in range(least, WORD_BITS - shape.test_bits + 1):
         tried = shape._replace(family=2**bits // shape.rulers)
         if len(depths) * tried.bits >= best[0]:
             break

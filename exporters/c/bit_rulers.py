@@ -53,7 +53,7 @@ def exponent_of(value: float) -> int:
 
 
 def covering(scale: Scale, values: Iterable[float], marks: int, most: int) -> list[Ruler]:
-    """As few rulers as can be found with all these values as marks, or none if that is over `most`."""
+    """The fewest rulers found with all these values as marks, or none if that is over `most`."""
     ways: dict[frozenset[float], list[Ruler]] = {frozenset(values): []}
     exponents = {value: 0 if scale.coded else exponent_of(value) for value in next(iter(ways))}
     for spare in range(most, 0, -1):

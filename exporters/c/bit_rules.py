@@ -21,7 +21,7 @@ Payments = tuple[tuple[int, int], ...]  # outputs and amounts
 
 
 class Condition(NamedTuple):
-    """That a number is above `value`, or a category is that code; or, if `negated`, that it is not."""
+    """That a number is above `value`, or a category is that code, unless `negated`."""
 
     scale: Scale
     value: float

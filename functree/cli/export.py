@@ -27,16 +27,23 @@ def run(arguments: Namespace) -> Report:
             Option("max_bytes"),
             " leaves of the model: add that",
         )
+    if arguments.data and budget is None:
+        raise FunctreeError(
+            Option("data"), " is for ", Option("max_bytes"), " to learn from: add that"
+        )
     pruned_path = arguments.save_model or output.with_suffix(".pruned.json")
     check_model_path(pruned_path)
     header = output.with_suffix(".h") if is_c else None
-    check_outputs([output, header, None if budget is None else pruned_path], [arguments.model])
+    check_outputs(
+        [output, header, None if budget is None else pruned_path], [arguments.model, arguments.data]
+    )
 
     options = {k: v for k in _OPTIONS if (v := getattr(arguments, k)) is not None}
     model = original = ft.load(arguments.model)
     if budget is not None:
-        with progress("Pruning to fit"):
-            model = ft.shrink(original, bytes=budget, cc=cc, **options)
+        rows = None if arguments.data is None else ft.read_table(arguments.data)
+        with progress("Shrinking") as advance:
+            model = ft.shrink(original, budget, rows, cc=cc, progress=advance, **options)
     exported = ft.export(model, output, **options)
     lines = [f"Wrote {' and '.join(map(str, exported.paths))}"]
     facts: dict[str, Any] = {"files": exported.paths, "leaves": model.leaf_count}

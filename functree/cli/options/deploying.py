@@ -24,12 +24,13 @@ def _export(command: ArgumentParser) -> None:
     add("--missing", type=int, metavar="N", help="the integer input that means missing")
     add("--outputs", choices=["float", "double"], help="the type of values and probabilities")
     add("--cc", metavar="COMMAND", help="measure flash with this compiler and its flags")
-    add("--max-bytes", type=count, metavar="N", help="prune until the export fits")
+    add("--max-bytes", type=count, metavar="N", help="shrink the model until its export fits")
+    add("--data", metavar="FILE", help="rows for --max-bytes to relearn from and to score on")
     add(
         "--save-model",
         type=Path,
         metavar="FILE",
-        help="where to save that pruned model (default: NAME.pruned.json)",
+        help="where to save that smaller model (default: NAME.pruned.json)",
     )
     command.add_argument_group("SQL").add_argument(
         "--probability-of",

@@ -15,8 +15,16 @@ from functree.learn.compact.fitting import Fit
 from functree.learn.compact.pricing import Dictionary, Format
 from functree.learn.compact.rules import Rules, as_bits, indices
 from functree.learn.compact.search_kernels import Finds, Sample, Search
-from functree.learn.compact.tuning import T
 from functree.runtime.threads import thread_map
+
+# The most conditions in a rule.
+_DEEPEST = 8
+# Gains are jittered, in logarithms, so that a round does not offer what the last one dropped.
+_JITTER = 0.35
+# An offer whose gain has fallen to this share of the next one's waits its turn again.
+_STALE = 0.3
+# A search reads about this many gradients, and under log loss few that are slighter than this.
+_SAMPLE, _SLIGHT = 25_000, 0.03
 
 
 class _Offer(NamedTuple):
@@ -38,8 +46,8 @@ def add_rules(
     if len(pulls) > form.payments:
         _offer_payments(fit, batch.slopes, form)
     gains = finds.gains / batch.surcharges[:, None]
-    gains *= np.exp(T.noise * random.standard_normal(gains.shape))
-    gains[np.repeat(fit.rules.depth >= T.maxdepth, 2)] = 0
+    gains *= np.exp(_JITTER * random.standard_normal(gains.shape))
+    gains[np.repeat(fit.rules.depth >= _DEEPEST, 2)] = 0
     best = np.argsort(-gains, axis=None, kind="stable")[: 6 * count]
     lines, columns = np.unravel_index(best[gains.flat[best] > 0], gains.shape)
     offers = zip(
@@ -56,17 +64,22 @@ def add_rules(
     while waiting and len(batch.tests) < count:
         _, again, offer = heapq.heappop(waiting)
         gain = batch.assess(offer)
-        if not again and waiting and gain < -waiting[0][0] * T.tau / np.exp(2 * T.noise):
+        if not again and waiting and gain < -waiting[0][0] * _STALE:
             heapq.heappush(waiting, (-gain, True, offer))
         elif gain > 1e-6:
             batch.accept(offer)
     batch.finish()
 
 
+def _damping(fit: Fit) -> float:
+    """Log loss curves ever more as badly answered rows improve, which Newton's step ignores."""
+    return 0.0 if fit.lesson.squared else 0.35
+
+
 def _sample(pulls: Floats, curves: Floats, squared: bool, random: np.random.Generator) -> Sample:
     """Slight gradients are kept by chance, and then count for more."""
     sizes = (abs(pulls) + curves * (abs(pulls).sum() / max(curves.sum(), 1e-9) if squared else 1)).T
-    least = max(sizes.sum() / T.sample, 1e-9 if squared else T.floor)
+    least = max(sizes.sum() / _SAMPLE, 1e-9 if squared else _SLIGHT)
     rows, outputs = np.nonzero(sizes > least * random.random(sizes.shape))
     boost = np.maximum(least / sizes[rows, outputs], 1)
     counts = np.bincount(rows, minlength=len(sizes)).astype(np.int32)
@@ -78,7 +91,13 @@ def _sample(pulls: Floats, curves: Floats, squared: bool, random: np.random.Gene
 def _searched(fit: Fit, dictionary: Dictionary, sample: Sample, threads: int) -> Finds:
     grid, rules, payments = fit.lesson.grid, fit.rules, dictionary.form.payments
     search = Search(
-        grid.bins, grid.starts, grid.unordered, dictionary.prices(), fit.ridge, payments
+        grid.bins,
+        grid.starts,
+        grid.unordered,
+        dictionary.prices(),
+        fit.ridge,
+        _damping(fit),
+        payments,
     )
     shape, cells = (2 * len(rules), len(grid.columns)), len(grid.column_of)
     finds = Finds(np.zeros(shape), np.zeros(shape, np.int32))
@@ -127,7 +146,7 @@ class _Batch:
             if rule
         }
         # The other side of a childless rule can take its place.
-        other = np.where(rules.sizes > 1, 2, T.other)
+        other = np.where(rules.sizes > 1, 2, 1.2)
         self.surcharges = np.stack([np.ones(len(rules)), other], 1).ravel()
 
     def assess(self, offer: _Offer) -> float:
@@ -144,9 +163,9 @@ class _Batch:
         all_curve = np.where(rules.paid[offer.rule], curve + rest_curve, np.inf)
         self.shares = curve / (all_curve + fit.ridge)
         left = pull - self.shares * (pull + rest_pull)
-        self.amounts = left / (curve - self.shares * curve + fit.ridge)
+        self.amounts = left / (curve - self.shares * curve + fit.ridge + _damping(fit) * abs(left))
         gains = left * self.amounts
-        self.best = np.argsort(-gains, kind="stable")[: dictionary.form.payments + T.spare]
+        self.best = np.argsort(-gains, kind="stable")[: dictionary.form.payments + 1]
         price = (
             self.surcharges[2 * offer.rule + offer.other_side]
             + dictionary.price(offer.test // 2)

@@ -20,7 +20,7 @@ from functree.model import Model
 
 @frozen(eq=False)
 class Budget:
-    """Bytes of tables or, with a compiler command `cc`, of all flash. `options` are the export's."""
+    """Bytes of tables or, with a compiler command `cc`, of flash. `options` are the export's."""
 
     bytes: int
     cc: str | None

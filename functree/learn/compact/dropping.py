@@ -1,4 +1,4 @@
-"""Dropping the payments and the rules that are missed least, once the rest have made up for them."""
+"""Dropping the payments and rules that are missed least, once the rest have made up for them."""
 
 from __future__ import annotations
 
@@ -11,7 +11,6 @@ from functree.learn.compact import kernels
 from functree.learn.compact.fitting import Block, Fit, pin
 from functree.learn.compact.pricing import Dictionary, Format
 from functree.learn.compact.rules import Rules
-from functree.learn.compact.tuning import T
 
 
 def drop_rules(
@@ -19,9 +18,12 @@ def drop_rules(
     blocks: list[Block],
     form: Format,
     excess: Callable[[Rules], int],
-    luck: Floats | float = 1.0,
+    luck: Floats | float,
 ) -> None:
-    """Drop childless rules for as long as `excess` says that some more must go."""
+    """Drop childless rules for as long as `excess` says that some more must go.
+
+    Each rule's worth is multiplied by its `luck`.
+    """
     ledger, rules = _Ledger(fit, blocks), fit.rules
     for rule in np.flatnonzero(rules.paid[1:].sum(axis=1) > form.payments) + 1:
         while len(paid := np.flatnonzero(rules.paid[rule])) > form.payments:
@@ -33,10 +35,10 @@ def drop_rules(
     kept = np.ones(len(rules), np.bool_)
     while count := min(excess(rules.only(np.flatnonzero(kept))), kept.sum() - 1):
         for _ in range(count):
-            prices = 1 + dictionary.ruler_price / np.maximum(users[ruler], 1) ** T.share
-            rule = np.argmin(
-                np.where(kept & (children == 0), ledger.worth.sum(axis=1) * luck / prices, np.inf)
-            )
+            # The last few users of a ruler bear its price.
+            prices = 1 + dictionary.ruler_price / np.maximum(users[ruler], 1) ** 2
+            values = ledger.worth.sum(axis=1) * luck / prices
+            rule = np.argmin(np.where(kept & (children == 0), values, np.inf))
             for output in np.flatnonzero(rules.paid[rule]):
                 ledger.strike(rule, output)
             kept[rule] = False
@@ -53,15 +55,15 @@ class _Ledger:
         self.fit, self.blocks, self.worth = fit, blocks, np.zeros(fit.rules.paid.shape)
         self.places = np.zeros((*self.worth.shape, 2), np.intp)
         shares = fit.answers()[0]
-        self.stiffness = [_stiffness(fit, block, shares[block.output]) for block in blocks]
-        for index, (output, rules, _, _) in enumerate(blocks):
-            self.places[rules, output, 0], self.places[rules, output, 1] = index, range(len(rules))
+        self.stiffness = [_stiffness(fit, block, shares) for block in blocks]
+        for index, (terms, _, curves) in enumerate(blocks):
+            self.places[terms] = np.column_stack([[index] * len(curves), range(len(curves))])
             self._revalue(index)
 
     def _revalue(self, index: int) -> None:
-        output, rules, inverse, _ = self.blocks[index]
-        amounts, freedom = self.fit.rules.amounts[rules, output], inverse.diagonal()
-        self.worth[rules, output] = self.stiffness[index] * amounts**2 / np.maximum(freedom, 1e-30)
+        terms, inverse, _ = self.blocks[index]
+        freedom = np.maximum(inverse.diagonal(), 1e-30)
+        self.worth[terms] = self.stiffness[index] * self.fit.rules.amounts[terms] ** 2 / freedom
 
     def strike(self, rule: int, output: int) -> None:
         index, term = self.places[rule, output].tolist()
@@ -72,10 +74,9 @@ class _Ledger:
 
 def _stiffness(fit: Fit, block: Block, shares: Floats) -> Floats:
     """How far the Hessian understates each loss: it is flat where a rule has made its rows sure."""
-    if fit.lesson.squared or not T.stiff:
-        return np.ones(len(block.rules))
-    amounts, losses = fit.rules.amounts[block.rules, block.output], np.empty(len(block.rules))
-    kernels.losses_without(fit.rows, block.rules, amounts, shares, fit.lesson.weights, losses)
-    return ((2 * losses / np.maximum(amounts**2, 1e-12) + fit.ridge) / block.curves).clip(
-        1e-3
-    ) ** T.stiff
+    if fit.lesson.squared:
+        return np.ones(len(block.curves))
+    amounts, losses = fit.rules.amounts[block.terms], np.empty(len(block.curves))
+    kernels.losses_without(fit.rows, block.terms, amounts, shares, fit.lesson.weights, losses)
+    exact = 2 * losses / np.maximum(amounts**2, 1e-12) + fit.ridge
+    return (exact / block.curves).clip(1e-3)

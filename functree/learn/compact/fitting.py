@@ -6,7 +6,7 @@ for it, how they should make up for a rounded amount, and which way the ridge sh
 
 from __future__ import annotations
 
-from itertools import pairwise
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -16,14 +16,16 @@ from numpy.typing import NDArray
 from functree.arrays.flat import Floats, Ints
 from functree.learn.compact import kernels
 from functree.learn.compact.grid import Grid
-from functree.learn.compact.rules import Rules, as_bits, indices, rows_of
-from functree.learn.compact.tuning import T
+from functree.learn.compact.kernels import Terms
+from functree.learn.compact.rules import Rules, as_bits, rows_of
 
 # Amounts are solved for in blocks of up to this many, since inverting takes cubic time.
 _BLOCK = 400
 # The base is all but free of the ridge.
 _BASE_RIDGE = 0.01
 _LARGEST_SCORE = 80.0
+# A Hessian is made from at most this many rows.
+_HESSIAN_ROWS = 8_000
 
 
 @frozen(eq=False)
@@ -38,10 +40,9 @@ class Lesson:
 
 
 class Block(NamedTuple):
-    """Some rules that pay one output, and the inverse of their amounts' Hessian."""
+    """Some payments, and the inverse of their amounts' Hessian."""
 
-    output: int
-    rules: Ints
+    terms: Terms  # which also index a table of amounts
     inverse: Floats
     curves: Floats  # the Hessian's diagonal
 
@@ -58,9 +59,8 @@ class Fit:
 
     def rescore(self) -> None:
         self.scores[:] = 0
-        for output, scores in enumerate(self.scores):
-            paying = indices(self.rules.amounts[:, output] != 0)
-            kernels.pay(self.rows, paying, self.rules.amounts[paying, output], scores)
+        terms = _terms(self.rules.amounts != 0)
+        kernels.pay(self.rows, terms, self.rules.amounts[terms], self.scores)
 
     def keep(self, order: NDArray[np.intp]) -> None:
         self.rules, self.rows = self.rules.only(order), self.rows[order]
@@ -110,83 +110,101 @@ def _exp(scores: Floats) -> Floats:
     return np.exp(narrow.clip(-_LARGEST_SCORE, _LARGEST_SCORE, out=narrow)).astype(np.float64)
 
 
+def _terms(paid: NDArray[np.bool_]) -> Terms:
+    lines, rules = np.nonzero(paid.T)
+    return Terms(rules.astype(np.int32), lines.astype(np.int32))
+
+
 def newton_step(fit: Fit) -> list[Block]:
     """Improve each block of amounts in turn."""
-    blocks, squared = [], fit.lesson.squared
     norms = fit.answers()[1]
-    for output, scores in enumerate(fit.scores):
-        # What the other classes add to the norm, which is fixed while this one moves.
-        others = norms if squared else np.maximum(norms - _exp(scores), norms * 1e-13)
-        paying = indices(fit.rules.paid[:, output])
-        for part in _parts(paying):
-            blocks.append(_improved(fit, output, part, others))
-        norms = norms if squared else others + _exp(scores)
-    return blocks
+    return [_improved(fit, terms, norms) for terms in _parts(fit.rules.paid)]
 
 
-def _parts(rules: Ints) -> list[Ints]:
-    """Runs of rules, each with the base if that is among them."""
-    base, rest = rules[rules == 0], rules[rules > 0]
-    count = max(-(-len(rest) // _BLOCK), len(base))
-    edges = np.linspace(0, len(rest), count + 1).astype(int)
-    return [np.concatenate([base, rest[start:end]]) for start, end in pairwise(edges)]
+def _parts(paid: NDArray[np.bool_]) -> Iterator[Terms]:
+    """The payments to a few outputs at a time or, where one has too many, runs of those."""
+    every, counts = _terms(paid), paid.sum(axis=0)
+    if (total := len(every.rules)) > len(counts) * _BLOCK:
+        for output, count in enumerate(counts.tolist()):
+            own = np.flatnonzero(every.lines == output)
+            base = own[every.rules[own] == 0]  # which each run has
+            for run in np.array_split(own[len(base) :], count // _BLOCK + 1):
+                yield Terms(*(column[np.append(base, run)] for column in every))
+    elif total:
+        groups = (
+            (np.cumsum(counts) - counts // 2)[every.lines] * (total // _BLOCK + 1) // (total + 1)
+        )
+        for group in np.unique(groups):
+            yield Terms(*(column[groups == group] for column in every))
 
 
-def _improved(fit: Fit, output: int, rules: Ints, others: Floats) -> Block:
-    lesson, scores, ridges = fit.lesson, fit.scores[output], fit.ridges(rules)
-    wanted, amounts = lesson.wanted[output], fit.rules.amounts[rules, output]
-    powers = scores if lesson.squared else _exp(scores)
-    answers = scores if lesson.squared else powers / (powers + others)
+def _improved(fit: Fit, terms: Terms, norms: Floats) -> Block:
+    """Take a step, or as much of it as lowers the loss, and keep `norms` up to date."""
+    lesson, outputs = fit.lesson, slice(terms.lines[0], terms.lines[-1] + 1)
+    own = terms._replace(lines=terms.lines - terms.lines[0])
+    scores, wanted = fit.scores[outputs], lesson.wanted[outputs]
+    amounts, ridges = fit.rules.amounts[terms], fit.ridges(terms.rules)
+    answers = scores if lesson.squared else _exp(scores) / norms
+    others = np.maximum(1 - answers.sum(axis=0), 1e-13)
     pulls, curves = fit.slopes(answers, wanted)
-    block = _block(fit, output, rules, curves)
-    pull = totals_of(fit, rules, pulls) - ridges * amounts
-    step, change = np.einsum("ij,j->i", block.inverse, pull), np.zeros(len(scores))
-    kernels.pay(fit.rows, rules, step, change)
+    inverse, diagonal = _inverse_hessian(fit, own, answers, curves.sum(axis=0))
+    step = np.einsum("ij,j->i", inverse, totals_of(fit, own, pulls) - ridges * amounts)
+    change, growth = np.zeros(scores.shape), np.ones(len(norms))
+    kernels.pay(fit.rows, own, step, change)
     for _ in range(8):
         if lesson.squared:
-            rises = change * (scores - wanted + change / 2)
+            rises = (change * (scores - wanted + change / 2))[0]
         else:
-            growth = (_exp(scores + change) + others) / (powers + others)
-            rises = np.log(growth.clip(1e-30, 1e30).astype(np.float32)) - wanted * change
+            growth = _exp(scores + change).sum(axis=0) / norms + others
+            rises = np.log(growth) - np.einsum("ij,ij->j", wanted, change)
         if (rises * lesson.weights).sum() + (ridges * step * (amounts + step / 2)).sum() <= 0:
             scores += change
-            fit.rules.amounts[rules, output] += step
+            norms *= growth
+            fit.rules.amounts[terms] += step
             break
         step, change = step / 2, change / 2
-    return block
+    return Block(terms, inverse, diagonal)
 
 
-def _block(fit: Fit, output: int, rules: Ints, curves: Floats) -> Block:
-    """Slight curvatures are thinned: a fixed few stand for the rest."""
-    least = max(curves.sum() / T.gram_rows, 1e-9)
-    running = np.floor(np.cumsum(np.minimum(curves / least, 1)) + 0.5)
-    among = as_bits(np.diff(running, prepend=0) > 0)
-    hessian = np.zeros((len(rules), len(rules)))
-    lists = np.empty((kernels.WORD, len(rules) + 1), np.int32)
-    kernels.overlaps(fit.rows, rules, among, np.maximum(curves, least), lists, hessian)
-    diagonal = hessian.diagonal() + fit.ridges(rules)
-    np.fill_diagonal(hessian, diagonal)
-    kernels.invert(hessian, np.empty(len(rules)))
-    return Block(output, rules, hessian, diagonal)
+def _inverse_hessian(
+    fit: Fit, terms: Terms, answers: Floats, curves: Floats
+) -> tuple[Floats, Floats]:
+    """And the Hessian's diagonal. Of rows with slight curvature, a few stand for the rest."""
+    least, size, squared = (
+        max(curves.sum() / _HESSIAN_ROWS, 1e-9),
+        len(terms.rules),
+        fit.lesson.squared,
+    )
+    chances = np.minimum(curves / least, 1)
+    among = as_bits(np.diff(np.floor(np.cumsum(chances) + 0.5), prepend=0) > 0)
+    weights = fit.lesson.weights / np.maximum(chances, 1e-300)
+    shares = np.ones(answers.shape) if squared else answers
+    hessian, lists = np.diag(fit.ridges(terms.rules)), np.empty((kernels.WORD, size + 2), np.int32)
+    # Short of 1, so that rounding cannot leave a row with negative curvature.
+    coupling = 0.0 if squared else 1 - 1e-6
+    kernels.add_hessian(fit.rows, terms, among, weights, shares, coupling, lists, hessian)
+    diagonal = hessian.diagonal().copy()
+    kernels.invert(hessian, np.empty(size))
+    return hessian, diagonal
 
 
-def totals_of(fit: Fit, rules: Ints, values: Floats) -> Floats:
-    totals = np.empty(len(rules))
-    kernels.gather(fit.rows, rules, values, totals)
+def totals_of(fit: Fit, terms: Terms, values: Floats) -> Floats:
+    totals = np.empty(len(terms.rules))
+    kernels.gather(fit.rows, terms, values, totals)
     return totals
 
 
 def pin(fit: Fit, block: Block, term: int, value: float) -> None:
     """Fix an amount, and let the rest of its block make up for that. The scores go stale."""
-    amounts = fit.rules.amounts[block.rules, block.output]
+    amounts = fit.rules.amounts[block.terms]
     kernels.pin(block.inverse, amounts, term, value)
-    fit.rules.amounts[block.rules, block.output] = amounts
+    fit.rules.amounts[block.terms] = amounts
 
 
 def wants_more_ridge(fit: Fit, blocks: list[Block]) -> bool:
     """Whether the held-out loss would fall if the ridge rose."""
     pulls, slope = (fit.lesson.wanted - fit.answers()[0]) * fit.lesson.held_out, 0.0
-    for output, rules, inverse, _ in blocks:
-        drift = np.einsum("ij,j->i", inverse, fit.rules.amounts[rules, output] * (rules > 0))
-        slope += float((totals_of(fit, rules, pulls[output]) * drift).sum())
+    for terms, inverse, _ in blocks:
+        drift = np.einsum("ij,j->i", inverse, fit.rules.amounts[terms] * (terms.rules > 0))
+        slope += float((totals_of(fit, terms, pulls) * drift).sum())
     return slope < 0

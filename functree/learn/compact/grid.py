@@ -22,7 +22,8 @@ from functree.learn.compact.kernels import Tests
 from functree.schema import Schema
 
 _MOST_BINS = 255
-_THRESHOLDS = 40  # a column stops taking rulers once it has this many
+# A column stops taking rulers once it has its share of all thresholds, within these bounds.
+_ALL_THRESHOLDS, _THRESHOLDS = 900, (32, 96)
 
 
 class Column(NamedTuple):
@@ -86,17 +87,22 @@ class Grid:
 
 
 def grid_of(
-    schema: Schema, values: NDArray[Any], marks: int, hints: Mapping[int, Sequence[float]]
+    schema: Schema,
+    features: Sequence[int],
+    values: NDArray[Any],
+    marks: int,
+    hints: Mapping[int, Sequence[float]],
 ) -> Grid:
-    """A grid whose rulers have `marks` marks each. `hints` are thresholds known to matter."""
+    """A grid for these features' values, with `marks` on a ruler and the thresholds in `hints`."""
     columns, bins = [], []
-    for index, feature in enumerate(schema.features):
+    enough = int(np.clip(_ALL_THRESHOLDS / len(features), *_THRESHOLDS))
+    for index, given in zip(features, values.T, strict=True):
         with np.errstate(over="ignore"):
-            own = values[:, index].astype(schema.precision).astype(np.float64)
-        if feature.kind == "category":
+            own = given.astype(schema.precision).astype(np.float64)
+        if schema.features[index].kind == "category":
             found = _category_column(index, own, marks)
         else:
-            found = _number_columns(schema, index, own, marks, hints.get(index, ()))
+            found = _number_columns(schema, index, own, marks, enough, hints.get(index, ()))
         for column, binned in found:
             if binned.min() < binned.max():
                 columns.append(column)
@@ -115,7 +121,7 @@ def _category_column(
 
 
 def _number_columns(
-    schema: Schema, feature: int, values: Floats, marks: int, hints: Sequence[float]
+    schema: Schema, feature: int, values: Floats, marks: int, enough: int, hints: Sequence[float]
 ) -> Iterator[tuple[Column, NDArray[Any]]]:
     """One column or, if values are missing, one with those lowest and one with them highest."""
     missing = np.isnan(values)
@@ -124,13 +130,13 @@ def _number_columns(
         filled = np.where(missing, math.inf if high else -math.inf, values)
         ordered = np.sort(filled)
         if np.isfinite(ordered).any():
-            rulers = _rulers(ordered, marks, finest, LONGEST_MARK[schema.precision], hints)
+            rulers = _rulers(ordered, marks, enough, finest, LONGEST_MARK[schema.precision], hints)
             own = np.unique(np.concatenate([[], *rulers]))
             yield Column(feature, False, high, own, rulers), own.searchsorted(filled)
 
 
 def _rulers(
-    ordered: Floats, marks: int, finest: int, longest: int, hints: Sequence[float]
+    ordered: Floats, marks: int, enough: int, finest: int, longest: int, hints: Sequence[float]
 ) -> list[Floats]:
     """Rulers that each part the sorted values as evenly as they can, given those before."""
     size = len(ordered)
@@ -145,7 +151,7 @@ def _rulers(
         chosen.append(ruler[first[(own > 0) & (own < size)]])
         cuts = np.union1d(cuts, own)
 
-    while len(cuts) < _THRESHOLDS and len(choices) and len(chosen) < 8:
+    while len(cuts) < enough and len(choices) and len(chosen) < 7:
         joined = np.sort(np.hstack([ranks, np.broadcast_to(cuts, (len(ranks), len(cuts)))]))
         # The square root gives the tails more marks than entropy would.
         evenness = np.sqrt(np.diff(joined)).sum(axis=1)

@@ -3,32 +3,36 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from functree.arrays.flat import Floats
 from functree.learn.compact import search_kernels
 from functree.learn.compact.adding import add_rules
 from functree.learn.compact.dropping import drop_rules
-from functree.learn.compact.fitting import Fit, Lesson, fit_of, newton_step, wants_more_ridge
+from functree.learn.compact.fitting import Block, Fit, Lesson, fit_of, newton_step, wants_more_ridge
 from functree.learn.compact.pricing import Dictionary, Format, table_bytes
 from functree.learn.compact.rules import Rules, no_rules
 from functree.learn.compact.search_kernels import Answers, Program
-from functree.learn.compact.tuning import T
+
+# A round adds this share more rules than it can keep.
+_SURPLUS = 0.25
+_LEAST_RIDGE = 0.1
 
 
 class Stage(NamedTuple):
-    """A sum on the way, with the bytes that it was allowed and its losses on held-out and other rows."""
+    """A sum on the way, with the bytes that it was allowed and its two losses."""
 
     rules: Rules
     ridge: float
     bytes: float
-    loss: float
-    strain: float
+    held_out: float
+    trained: float
 
 
-def trim(fit: Fit, form: Format, room: float, luck=1.0) -> None:
+def trim(fit: Fit, form: Format, room: float, luck: Floats | float = 1.0) -> None:
     """Drop rules until the rest fit in `room` bytes."""
 
     def excess(rules: Rules) -> int:
@@ -38,20 +42,18 @@ def trim(fit: Fit, form: Format, room: float, luck=1.0) -> None:
     drop_rules(fit, newton_step(fit), form, excess, luck)
 
 
-def renew(fit: Fit, form: Format, room: float, random: np.random.Generator, threads: int) -> None:
+def renew(
+    fit: Fit, form: Format, room: float, random: np.random.Generator, threads: int
+) -> list[Block]:
     """One round, after which the rules fit in `room` bytes."""
     each = (table_bytes(fit.lesson.grid, fit.rules, form) + 3) / (len(fit.rules) + 1)
-    count = max(room / each - len(fit.rules), 0) + max(T.over * room / each, 4)
+    count = max(room / each - len(fit.rules), 0) + max(_SURPLUS * room / each, 4)
     add_rules(fit, form, int(count), random, threads)
-    for _ in range(0 if fit.lesson.squared else T.steps):
-        newton_step(fit)
-    trim(fit, form, room, np.exp(T.kick * random.standard_normal(len(fit.rules))))
-    if T.move:
-        move_thresholds(fit, form)
-    blocks = newton_step(fit)
-    if fit.lesson.held_out.any():
-        more = wants_more_ridge(fit, blocks)
-        fit.ridge = max(fit.ridge * T.adapt ** (1 if more else -1), T.minridge)
+    # With one output the worths are so exact that, without luck, rounds stop changing anything.
+    jitter = 0.3 if len(fit.scores) == 1 else 0.0
+    trim(fit, form, room, np.exp(jitter * random.standard_normal(len(fit.rules))))
+    move_thresholds(fit, form)
+    return newton_step(fit)
 
 
 def move_thresholds(fit: Fit, form: Format) -> None:
@@ -77,23 +79,21 @@ def move_thresholds(fit: Fit, form: Format) -> None:
     fit.rescore()
 
 
-def sizes_up_to(room: float) -> list[float]:
-    """The same sizes whatever the room, so that a larger budget passes through a smaller's sums."""
-    sizes = [24.0]
-    while sizes[-1] < room:
-        sizes.append(sizes[-1] * T.grow + 4)
-    return [*sizes[:-1], room]
-
-
 def stages(
-    lesson: Lesson, form: Format, sizes: list[float], seed: int, threads: int
+    lesson: Lesson, form: Format, sizes: list[float], seed: Sequence[int], threads: int
 ) -> Iterator[Stage]:
-    """A sum of each size, each grown from the last."""
-    random = np.random.default_rng(seed)
-    fit = fit_of(lesson, no_rules(len(lesson.wanted), form.base), T.ridge0)
+    """A sum of each size, each grown from the last, with a ridge that follows the held-out loss."""
+    random, streak, rising = np.random.default_rng(seed), 0, True
+    fit = fit_of(lesson, no_rules(len(lesson.wanted), form.base), 1.0)
     newton_step(fit)
     for size in sizes:
-        renew(fit, form, size, random, threads)
-        yield Stage(
-            fit.rules.copy(), fit.ridge, size, fit.loss(lesson.held_out), fit.loss(lesson.weights)
-        )
+        blocks = renew(fit, form, size, random, threads)
+        if lesson.held_out.any():
+            more = wants_more_ridge(fit, blocks)
+            streak, rising = min(streak + 1, 4) if more == rising else 0, more
+            # It falls more slowly than it rises, since too little also spoils the choice of rules.
+            fit.ridge = max(
+                fit.ridge * (1.15 + 0.08 * streak) ** (1 if more else -0.7), _LEAST_RIDGE
+            )
+        losses = fit.loss(lesson.held_out), fit.loss(lesson.weights)
+        yield Stage(fit.rules.copy(), fit.ridge, size, *losses)

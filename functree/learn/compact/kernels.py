@@ -27,10 +27,12 @@ Table: TypeAlias = Annotated[NDArray[np.float64], array_of(np.float64, 2)]
 IntTable: TypeAlias = Annotated[NDArray[np.int32], array_of(np.int32, 2)]
 
 WORD = 64
+# Among many classes, one with less than this share of a row gets no curvature from it.
+_NEGLIGIBLE_SHARE = 3e-4
 
 
 class Tests(NamedTuple):
-    """Test t holds of a row if its bin in `column[t]`, less `low[t]`, wraps to at most `span[t]`."""
+    """Test t holds if a row's bin in `column[t]`, less `low[t]`, wraps to at most `span[t]`."""
 
     bins: Bins  # a line for each column
     column: Ints
@@ -73,55 +75,84 @@ def cover(tests: Tests, parent: Ints, test: Ints, rules: Ints, rows: RowSets) ->
         narrow(tests, test[rule], rows[parent[rule]], rows[rule])
 
 
+class Terms(NamedTuple):
+    """Some payments, each by a rule to a line of scores. Lines ascend."""
+
+    rules: Ints
+    lines: Ints
+
+
 @kernel
-def pay(rows: RowSets, rules: Ints, amounts: Floats, scores: Floats) -> None:
-    """Add each rule's amount to the scores of its rows."""
-    for term in range(len(rules)):
-        own, amount = rows[rules[term]], amounts[term]
+def pay(rows: RowSets, terms: Terms, amounts: Floats, scores: Table) -> None:
+    """Add each amount to the scores of its rule's rows."""
+    for term in range(len(amounts)):
+        own, line, amount = rows[terms.rules[term]], scores[terms.lines[term]], amounts[term]
         for word in range(len(own)):
             bits = own[word]
             while bits:
-                scores[first_row(word, bits)] += amount
+                line[first_row(word, bits)] += amount
                 bits = without_first(bits)
 
 
 @kernel
-def gather(rows: RowSets, rules: Ints, values: Floats, totals: Floats) -> None:
-    """The total of `values` over each rule's rows."""
-    for term in range(len(rules)):
-        own, total = rows[rules[term]], 0.0
+def gather(rows: RowSets, terms: Terms, values: Table, totals: Floats) -> None:
+    """The total of `values` over each term's rows."""
+    for term in range(len(totals)):
+        own, line, total = rows[terms.rules[term]], values[terms.lines[term]], 0.0
         for word in range(len(own)):
             bits = own[word]
             while bits:
-                total += values[first_row(word, bits)]
+                total += line[first_row(word, bits)]
                 bits = without_first(bits)
         totals[term] = total
 
 
-@kernel
-def overlaps(
-    rows: RowSets, rules: Ints, among: RowSet, weights: Floats, lists: IntTable, found: Table
+@inner
+def _list_terms(
+    rows: RowSets, terms: Terms, word: int, among: Any, shares: Table, lists: IntTable
 ) -> None:
-    """Add to the lower triangle the weight of the rows `among` that each two rules share.
+    """For each row of a word, its terms and, last, how many those are."""
+    lists[:, -1] = 0
+    for term in range(len(terms.rules)):
+        bits, line = rows[terms.rules[term], word] & among, shares[terms.lines[term]]
+        while bits:
+            own = lists[first_row(0, bits)]
+            own[unsigned(own[-1])] = term
+            own[-1] += len(shares) == 1 or line[first_row(word, bits)] > _NEGLIGIBLE_SHARE
+            bits = without_first(bits)
 
-    `lists` is scratch: for each row of a word, its rules and, last, how many those are.
+
+@kernel
+def add_hessian(
+    rows: RowSets,
+    terms: Terms,
+    among: RowSet,
+    weights: Floats,
+    shares: Table,
+    coupling: float,
+    lists: IntTable,
+    found: Table,
+) -> None:
+    """Add to the lower triangle what the rows `among` give the terms' Hessian.
+
+    A row's Hessian in its scores is its weight times `diag(shares) - coupling * shares * shares'`.
     """
     for word in range(len(among)):
-        lists[:, -1] = 0
-        for term in range(len(rules)):
-            bits = rows[rules[term], word] & among[word]
-            while bits:
-                own = lists[first_row(0, bits)]
-                own[unsigned(own[-1])] = term
-                own[-1] += 1
-                bits = without_first(bits)
+        _list_terms(rows, terms, word, among[word], shares, lists)
         bits = among[word]
         while bits:
-            own, weight = lists[first_row(0, bits)], weights[first_row(word, bits)]
+            own, row, start = lists[first_row(0, bits)], first_row(word, bits), 0
             for later in range(own[-1]):
-                line = found[unsigned(own[later])]
-                for earlier in range(later + 1):
-                    line[unsigned(own[unsigned(earlier)])] += weight
+                output, line = terms.lines[own[later]], found[unsigned(own[later])]
+                while terms.lines[own[start]] != output:
+                    start += 1
+                mine = weights[row] * shares[output, row]
+                for earlier in range(start):
+                    term = unsigned(own[unsigned(earlier)])
+                    line[term] -= coupling * mine * shares[unsigned(terms.lines[term]), row]
+                curve = mine * (1 - coupling * shares[output, row])
+                for earlier in range(start, later + 1):
+                    line[unsigned(own[unsigned(earlier)])] += curve
             bits = without_first(bits)
 
 
@@ -169,12 +200,12 @@ def pin(inverse: Table, amounts: Floats, term: int, value: float) -> None:
 
 @kernel
 def losses_without(
-    rows: RowSets, rules: Ints, amounts: Floats, shares: Floats, weights: Floats, found: Floats
+    rows: RowSets, terms: Terms, amounts: Floats, all_shares: Table, weights: Floats, found: Floats
 ) -> None:
     """How much the log loss would rise, past its slope, if each amount alone became zero."""
-    for term in range(len(rules)):
-        own, amount, total = rows[rules[term]], amounts[term], 0.0
-        factor = math.expm1(-amount)
+    for term in range(len(amounts)):
+        own, amount, total = rows[terms.rules[term]], amounts[term], 0.0
+        shares, factor = all_shares[terms.lines[term]], math.expm1(-amount)
         for word in range(len(own)):
             bits = own[word]
             while bits:

@@ -2,46 +2,31 @@
 
 from __future__ import annotations
 
-import math
-from collections import defaultdict
-from functools import cache
 from threading import Lock
 from typing import cast
 
 import numpy as np
 from attrs import NOTHING, evolve, field, fields, frozen
 
-from functree.arrays import flat
 from functree.arrays.flat import Floats
 from functree.data.dataset import Dataset
+from functree.errors import FunctreeError, Option
 from functree.exporters.c.inputs import TYPES
-from functree.learn.class_weights import class_factors
-from functree.learn.compact.budget import Budget, pruned_to_fit
-from functree.learn.compact.fitting import fit_of
-from functree.learn.compact.grid import grid_of
-from functree.learn.compact.summing import Course, Trial, finished, room_for_tables, tried
-from functree.learn.compact.trees import Units
-from functree.learn.compact.tuning import T
-from functree.learn.folds import fold_numbers
+from functree.learn.compact.budget import Budget
+from functree.learn.compact.course import course_for, sampled
+from functree.learn.compact.finishing import finished, room_for_tables
+from functree.learn.compact.lone_tree import grower_for, lone_tree, tree_wins
+from functree.learn.compact.trials import tried
 from functree.learn.forest import Progress
-from functree.learn.learners import CART, ClassWeight, CostComplexity
+from functree.learn.learners import CART, ClassWeight
 from functree.learn.options import Options, as_pairs, is_whole, option, recipe, whole_option
-from functree.learn.pruning.complexity import critical_alphas
 from functree.learn.rows import Rows
-from functree.learn.train import trained_tree
 from functree.model import Model, trusted_model
-from functree.prediction.batch import answers
-from functree.runtime.threads import thread_map
 
-FOLDS = 5
-# Folds are tried until they have held out this many rows.
-ENOUGH_HELD_OUT = 2_800
 # With fewer rows, more classes or fewer bytes of tables than these, there is only a tree.
-FEW_ROWS, MOST_CLASSES, FEW_BYTES = 20, 512, 16
-# Past these, rules are learned from a sample.
-MOST_ROWS, MOST_SCORES = 200_000, 2**23
+FEW_ROWS, MOST_CLASSES, FEW_BYTES = 20, 256, 24
+# A sum takes no more than this, which keeps it within the limit on trees.
 MOST_BYTES = 16_384
-_HINTS = 12
 _STEPS = 1000
 
 
@@ -71,6 +56,7 @@ class Compact(Options):
 def compact_model(
     data: Dataset, rows: Rows, learner: Compact, threads: int, progress: Progress | None
 ) -> Model:
+    _check_inputs(data, rows, learner)
     given = {"inputs": learner.inputs, "missing": learner.missing}
     budget = Budget(learner.bytes, learner.cc, {k: v for k, v in given.items() if v is not None})
     if learner.inputs == "double":  # which would otherwise be rounded to float before each test
@@ -86,34 +72,55 @@ def best_within(
     learner: Compact,
     threads: int,
     progress: Progress | None,
+    shares: Floats | None = None,
 ) -> Model:
-    """A tree or a sum, whichever does better on held-out rows."""
-    bar, rows = _Bar(progress), _sampled(data, rows, learner.seed)
-    tree = _tree(data, rows, budget, learner, threads)
-    if not budget.fits(tree):
-        raise budget.refusal(tree, "as a single leaf")
+    """A tree or a sum, whichever does better on held-out rows.
+
+    `shares` may give each row's chance of each class, for a sum to learn in place of its label.
+    """
+    bar, seed, classes = _Bar(progress), learner.seed, len(data.schema.classes)
+    grower = grower_for(data, budget, learner.class_weight)
+    model = lone_tree(data, rows, grower, budget, seed, threads)
     bar.advance(0.05)
-    classes, found = len(data.schema.classes), None
-    if (
-        len(rows.entries) >= FEW_ROWS
-        and classes <= MOST_CLASSES
-        and np.ptp(data.targets[rows.indices])
-    ):
-        course = _course(data, rows, learner, tree, threads, bar)
-        if (
-            course.grids(8).columns
-            and (room := min(room_for_tables(course, budget), MOST_BYTES)) >= FEW_BYTES
-        ):
-            trial = tried(course, room)
-            trees = thread_map(
-                lambda held: _tree(data, rows.where(~held), budget, learner, 1),
-                course.folds,
-                threads,
-            )
-            if not _tree_wins(data, rows, course, trial, trees):
-                found = finished(course, trial, budget, room)
+    if _sum_is_possible(data, rows, budget):
+        rows = sampled(data, rows, seed)
+        course = course_for(data, rows, learner.class_weight, model, seed, threads)
+        if shares is not None:
+            course = evolve(course, wanted=shares[rows.indices].T[int(classes == 2) :].copy())
+        room = min(room_for_tables(course, budget), MOST_BYTES) if course.grids(16).columns else 0
+        if room >= FEW_BYTES:
+            trial = tried(course, room, threads, bar.advance)
+            if not tree_wins(data, rows, grower, model.leaf_count, course, trial):
+                model = finished(course, trial, budget, room, threads, bar.advance) or model
     bar.advance(1)
-    return found or tree
+    return model
+
+
+def _sum_is_possible(data: Dataset, rows: Rows, budget: Budget) -> bool:
+    targets = data.targets[rows.indices]
+    learnable = len(targets) >= FEW_ROWS and targets.min() < targets.max()
+    as_code = budget.options.get("optimize") == "speed"  # in which rules share nothing
+    return learnable and len(data.schema.classes) <= MOST_CLASSES and not as_code
+
+
+def _check_inputs(data: Dataset, rows: Rows, learner: Compact) -> None:
+    """Refuse at once a table that the integer inputs could not spell."""
+    if "int" not in (learner.inputs or ""):
+        return
+    limits = np.iinfo(str(learner.inputs))
+    for index, feature in enumerate(data.schema.features):
+        values = data.values[rows.indices, index]
+        if feature.whole is False:
+            fault = "has fractions: scale it to whole numbers"
+        elif ((values < limits.min) | (values > limits.max)).any():
+            fault = f"has values beyond {limits.min:,} to {limits.max:,}: use a wider type"
+        elif learner.missing is not None and (values == learner.missing).any():
+            fault = f"has the value {learner.missing}, which C would take for a missing one"
+        else:
+            continue
+        raise FunctreeError(
+            Option("inputs", learner.inputs), f" will not do: {feature.name!r} {fault}"
+        )
 
 
 class _Bar:
@@ -127,99 +134,3 @@ class _Bar:
             self.done += share
             if self.progress:
                 self.progress(min(int(self.done * _STEPS), _STEPS), _STEPS)
-
-
-def _sampled(data: Dataset, rows: Rows, seed: int) -> Rows:
-    """A sample of a very large table. Rare classes and heavy rows are the last to be thinned."""
-    most = min(MOST_ROWS, MOST_SCORES // max(len(data.schema.classes), 1))
-    if len(rows.entries) <= most or len(data.schema.classes) > MOST_CLASSES:
-        return rows
-    labels = rows.entries["label"]
-    chances = rows.weights / np.sqrt(np.bincount(labels, rows.weights))[labels]
-    chances = np.minimum(chances * (most / chances.sum()), 1)
-    kept = np.random.default_rng(seed).random(len(chances)) < chances
-    return rows.weighing(np.where(kept, rows.weights / chances, 0))
-
-
-def _tree(data: Dataset, rows: Rows, budget: Budget, learner: Compact, threads: int) -> Model:
-    grower = CART(
-        criterion="entropy" if data.schema.classes else None,
-        class_weight=learner.class_weight,
-        max_leaves=budget.bytes + 8,
-        prune=CostComplexity(folds=3, seed=learner.seed),
-    )
-    return pruned_to_fit(
-        trusted_model(data.schema, (trained_tree(data, rows, grower, threads),)), budget
-    )
-
-
-def _course(
-    data: Dataset, rows: Rows, learner: Compact, tree: Model, threads: int, bar: _Bar
-) -> Course:
-    schema, targets, weights = data.schema, data.targets[rows.indices], rows.weights
-    classes, units = len(schema.classes), Units()
-    if classes:
-        wanted = (targets == np.arange(classes == 2, classes)[:, None]).astype(np.float64)
-    else:
-        units = _units(targets, weights)
-        wanted = (targets / units.size - units.centre / units.size)[None]
-    if learner.class_weight is not None:
-        labels = rows.entries["label"]
-        totals = np.bincount(labels, weights, classes)
-        weights = weights * class_factors(schema.classes, totals, learner.class_weight)[labels]
-    numbers, values, hints = (
-        fold_numbers(data, rows, FOLDS, learner.seed),
-        data.values[rows.indices],
-        _hints(tree),
-    )
-    count = min(math.ceil(ENOUGH_HELD_OUT * FOLDS / len(targets)), T.folds)
-    return Course(
-        schema,
-        cache(lambda marks: grid_of(schema, values, marks, hints)),
-        wanted,
-        units,
-        weights / weights.mean(),
-        rows.weights.copy(),
-        [numbers == fold for fold in np.unique(numbers)[:count]],
-        learner.seed,
-        threads,
-        bar.advance,
-    )
-
-
-def _units(targets: Floats, weights: Floats) -> Units:
-    largest = float(abs(targets).max())
-    scaled = targets / largest  # so that no square overflows
-    centre = float(np.average(scaled, weights=weights))
-    spread = max(math.sqrt(np.average((scaled - centre) ** 2, weights=weights)), 2**-30)
-    return Units(centre * largest, 2.0 ** min(max(math.frexp(spread * largest)[1], -950), 950))
-
-
-def _hints(tree: Model) -> dict[int, list[float]]:
-    """The thresholds of a tree's strongest splits, by feature."""
-    nodes, found = tree.nodes[0], defaultdict(list)
-    for node in np.argsort(-critical_alphas(nodes), kind="stable")[: T.hints].tolist():
-        if nodes.kind[node] == flat.THRESHOLD:
-            found[int(nodes.feature[node])].append(float(nodes.threshold[node]))
-    return found
-
-
-def _tree_wins(data: Dataset, rows: Rows, course: Course, trial: Trial, trees: list[Model]) -> bool:
-    """Whether the folds' trees erred less than their sums by a standard error, or not at all."""
-    margins, errors = [], 0.0
-    for held, stage, tree in zip(course.folds, trial.folds, trees, strict=True):
-        scores = fit_of(course.lesson(trial.form), stage.rules, stage.ridge).scores[:, held]
-        targets, said = (
-            data.targets[rows.indices[held]],
-            answers(tree, data.values[rows.indices[held]], 1),
-        )
-        if data.schema.classes:
-            labels = scores[0] > 0 if len(scores) == 1 else scores.argmax(axis=0)
-            of_sum, of_tree = (labels != targets) * 1.0, (said != targets) * 1.0
-        else:
-            of_sum = np.square(scores[0] - course.wanted[0, held])
-            of_tree = np.square(said / course.units.size - targets / course.units.size)
-        margins.append((of_sum - of_tree) * course.weights[held])
-        errors += of_tree.sum()
-    margin = np.concatenate(margins)
-    return not errors or bool(margin.mean() > margin.std() / math.sqrt(len(margin)))

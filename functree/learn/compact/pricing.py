@@ -10,15 +10,17 @@ from numpy.typing import NDArray
 
 from functree.arrays.flat import Floats
 from functree.exporters.c.bit_records import Shape, tightest
+from functree.exporters.c.bit_rulers import MOST_RULERS
 from functree.learn.compact.grid import Grid
 from functree.learn.compact.rules import Rules
-from functree.learn.compact.tuning import T
 
-MOST_RULERS = 120
+# A few short of the layout's limit, since it finds its own rulers.
+_MOST_RULERS = MOST_RULERS - 8
+_RULER_BITS = 16
 
 
 class Format(NamedTuple):
-    """The marks on a ruler, the payments of a rule, the amounts that one can have, and if there is a base."""
+    """A ruler's marks, a rule's payments, their possible amounts, and whether there is a base."""
 
     marks: int
     payments: int
@@ -27,12 +29,16 @@ class Format(NamedTuple):
 
 
 def formats(outputs: int, room: float) -> list[Format]:
-    """The formats worth trying."""
+    """The formats to race. One that is listed again runs with another seed."""
     if outputs == 1:
-        return [Format(marks, 1, 16 if room > 160 else 8, True) for marks in (16, 8)]
+        return [Format(marks, 1, 16 if room > 300 else 8, True) for marks in (16, 8, 16, 16)]
     # An amount and an output's number share a field, and use it up.
-    levels = 2 ** (T.levels * outputs - 1).bit_length() // outputs
-    return [Format(marks, payments, levels, outputs < room / 4) for marks, payments in T.forms]
+    levels = 2 ** (6 * outputs - 1).bit_length() // outputs
+    # A large sum leaves time to try only one number of payments.
+    counts = [2] if room > 1500 or outputs > 42 else [2, 3 if outputs > 5 else 1]
+    return [
+        Format(marks, count, levels, outputs < room / 4) for count in counts for marks in (16, 8)
+    ]
 
 
 class Dictionary:
@@ -68,13 +74,13 @@ class Dictionary:
     def ruler_price(self) -> float:
         """In rules. Another ruler also lengthens every record by a fraction of a bit."""
         widening = self.rule_count * math.log2(1 + 1 / (len(self.rulers) + 1))
-        return (T.ruler_bits + T.scarce * widening) / self.shape.bits
+        return (_RULER_BITS + 1.3 * widening) / self.shape.bits
 
     def price(self, cell: int) -> float:
         """Of a rule on a cell, in rules."""
         if self.open[cell]:
             return 1
-        return 1 + self.ruler_price if len(self.rulers) < MOST_RULERS else math.inf
+        return 1 + self.ruler_price if len(self.rulers) < _MOST_RULERS else math.inf
 
     def prices(self) -> Floats:
         new = self.price(-1)  # the last cell is past every mark, so it is never open
@@ -104,4 +110,4 @@ def table_bytes(grid: Grid, rules: Rules, form: Format) -> float:
     bits = tightest((rules.depth[1:] - 1).tolist(), dictionary.shape)[0]
     levels = min(dictionary.shape.levels, len(rules) * form.payments)
     base = dictionary.outputs if form.base and dictionary.outputs > 1 else 0
-    return (bits + T.ruler_bits * len(dictionary.rulers)) / 8 + base + levels + 2
+    return (bits + _RULER_BITS * len(dictionary.rulers)) / 8 + base + levels + 2

@@ -26,8 +26,10 @@ class Rounded(NamedTuple):
 
 def rounded(fit: Fit, form: Format) -> Rounded:
     blocks = newton_step(fit)
-    amounts = np.concatenate([fit.rules.amounts[b.rules, b.output][b.rules > 0] for b in blocks])
-    stakes = np.concatenate([1 / b.inverse.diagonal()[b.rules > 0] for b in blocks])
+    if len(fit.scores) > 1:  # only differences between classes count
+        fit.rules.amounts[0] -= (fit.rules.amounts[0].min() + fit.rules.amounts[0].max()) / 2
+    amounts = np.concatenate([fit.rules.amounts[b.terms][b.terms.rules > 0] for b in blocks])
+    stakes = np.concatenate([1 / b.inverse.diagonal()[b.terms.rules > 0] for b in blocks])
     largest = float(np.abs(np.append(amounts, fit.rules.amounts[0] * (len(fit.scores) > 1))).max())
     step = 2.0 ** math.frexp(max(largest, 1e-3) / _LARGEST_LEVEL)[1]
     tried = []
@@ -62,9 +64,9 @@ def _rounded(start: Fit, blocks: list[Block], step: float, levels: Floats) -> Ro
     edges = (levels[1:] + levels[:-1]) / 2
     for shared in blocks:
         block = shared._replace(inverse=shared.inverse.copy())
-        waiting = block.rules > 0
+        waiting = block.terms.rules > 0
         while waiting.any():
-            exact = rules.amounts[block.rules, block.output]
+            exact = rules.amounts[block.terms]
             nearest = levels[edges.searchsorted(exact)]
             # The costliest goes first, while there are most others to make up for it.
             costs = (exact - nearest) ** 2 / np.maximum(block.inverse.diagonal(), 1e-20)

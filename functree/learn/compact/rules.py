@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -67,24 +66,6 @@ class Rules:
 def no_rules(outputs: int, base: bool) -> Rules:
     root = np.zeros(1, np.int32)
     return Rules(root, root.copy(), np.full((1, outputs), base), np.zeros((1, outputs)))
-
-
-def averaged(sums: Sequence[Rules]) -> Rules:
-    """The mean of some sums, with a rule that they share listed once."""
-    places: dict[tuple[int, int, bytes], int] = {(0, -1, b""): 0}
-    paid, amounts = [sums[0].paid[0]], [sum(rules.amounts[0] for rules in sums)]
-    for rules in sums:
-        own = [0]
-        for rule in range(1, len(rules)):
-            key = own[rules.parent[rule]], int(rules.test[rule]), rules.paid[rule].tobytes()
-            own.append(places.setdefault(key, len(places)))
-            if own[-1] == len(paid):
-                paid.append(rules.paid[rule])
-                amounts.append(np.zeros(len(paid[0])))
-            amounts[own[-1]] += rules.amounts[rule]
-    parent, test = np.array([key[:2] for key in places], np.int32).clip(0).T.copy()
-    mean = Rules(parent, test, np.array(paid), np.array(amounts) / len(sums))
-    return mean.only(mean.preorder())
 
 
 def as_bits(flags: Flags) -> NDArray[np.uint64]:

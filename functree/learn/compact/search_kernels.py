@@ -55,6 +55,7 @@ class Search(NamedTuple):
     unordered: Flags
     prices: Floats  # of a rule on each cell
     ridge: float
+    damping: float
     payments: int
 
 
@@ -66,11 +67,11 @@ class Finds(NamedTuple):
 
 
 @inlined
-def gain_of(pull: Any, curve: Any, all_pull: Any, all_curve: Any, ridge: float) -> Any:
+def _gain(pull: Any, curve: Any, all_pull: Any, all_curve: Any, search: Search) -> Any:
     """Twice what an amount gains on some rows, where another moves freely on `all` of them."""
-    share = curve / (all_curve + ridge)
+    share = curve / (all_curve + search.ridge)
     left = pull - share * all_pull
-    return left * left / (curve - share * curve + ridge)
+    return left * left / (curve - share * curve + search.ridge + search.damping * abs(left))
 
 
 @inner
@@ -103,7 +104,7 @@ def _scan(
 ) -> None:
     """Score every test by the outputs that it helps most. The parent pays those that are `free`."""
     best[:] = 0
-    starts, ridge, alone = search.starts, search.ridge, len(histogram) == 1
+    starts, alone = search.starts, len(histogram) == 1
     for output in range(len(histogram)):
         own, all_pull, all_curve, stir = histogram[output], 0.0, 0.0, 0.0
         for cell in range(starts[1]):
@@ -123,10 +124,10 @@ def _scan(
                 rest = max(all_curve - curve, 0.0)
                 # With one output the sides say the same, and the lighter is tested less often.
                 if not alone or curve <= rest:
-                    gain = gain_of(pull, max(curve, 0.0), all_pull, parent_curve, ridge)
+                    gain = _gain(pull, max(curve, 0.0), all_pull, parent_curve, search)
                     _keep_among_best(best, 2 * cell, gain, search.payments)
                 if not alone or curve > rest:
-                    gain = gain_of(all_pull - pull, rest, all_pull, parent_curve, ridge)
+                    gain = _gain(all_pull - pull, rest, all_pull, parent_curve, search)
                     _keep_among_best(best, 2 * cell + 1, gain, search.payments)
     for column in range(len(starts) - 1):
         for test in range(2 * starts[column], 2 * starts[column + 1] - 2):
@@ -176,7 +177,7 @@ def _add_slopes(word: int, bits: Any, slopes: Table, total: Floats) -> None:
 def assess(
     tests: Tests, test: int, among: RowSet, slopes: Table, found: RowSet, totals: Table
 ) -> None:
-    """The rows `among` that pass a test, and the `slopes` of those that do not and those that do."""
+    """The rows `among` that pass a test, and the total `slopes` of those that fail and pass."""
     narrow(tests, test, among, found)
     for word in range(len(among)):
         _add_slopes(word, among[word] & ~found[word], slopes, totals[0])

@@ -10,6 +10,7 @@ from functree.arrays.flat import Floats
 from functree.combine import Link, Sum
 from functree.learn.compact import kernels
 from functree.learn.compact.grid import Grid
+from functree.learn.compact.kernels import Terms
 from functree.learn.compact.rounding import Rounded
 from functree.learn.compact.rules import rows_of
 from functree.model import Model
@@ -28,7 +29,8 @@ def model_of(schema: Schema, grid: Grid, found: Rounded, units: Units, weights: 
     """The trees come in the rules' order, from which the C export finds what they share."""
     rules, step = found.rules, found.step
     amounts, reaching = (rules.amounts / step).round() + 0.0, np.empty(len(rules))
-    kernels.gather(rows_of(rules, grid), np.arange(len(rules), dtype=np.int32), weights, reaching)
+    every = Terms(np.arange(len(rules), dtype=np.int32), np.zeros(len(rules), np.int32))
+    kernels.gather(rows_of(rules, grid), every, weights[None], reaching)
 
     def stats(amount: Floats, paid: float, weight: float) -> Stats:
         """Of a node with some `weight`, of which the part `paid` gets an amount."""

@@ -1,0 +1,112 @@
+"""From a trial to a model: improved on all the rows, rounded, and measured until it fits."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from attrs import evolve
+
+from functree.exporters.c.sizes import export_bytes
+from functree.learn.compact.budget import Budget
+from functree.learn.compact.course import Course
+from functree.learn.compact.fitting import Fit, fit_of, newton_step
+from functree.learn.compact.growing import Stage, move_thresholds, renew, stages, trim
+from functree.learn.compact.pricing import Format, formats, table_bytes
+from functree.learn.compact.rounding import rounded
+from functree.learn.compact.trees import model_of
+from functree.learn.compact.trials import Advance, Trial
+from functree.model import Model
+
+# A sum that did best with more than this share of the room may as well have it all.
+_NEARLY_FULL = 0.77
+# A sum whose held-out loss is this many times its training loss overfits.
+_OVERFITTING = 1.2
+# The fewest and the most rounds, and what bounds bytes times rows times outputs over them all.
+_ROUNDS, _WORK = (5, 60), 1e10
+
+
+def room_for_tables(course: Course, budget: Budget) -> float:
+    """The budget less the code, as a small sum has it."""
+    if budget.cc is None:
+        return budget.bytes
+    outputs = len(course.wanted)
+    form = formats(outputs, budget.bytes)[0]
+    lesson, sizes = course.lesson(form), [size + outputs for size in (32.0, 48.0, 64.0)]
+    *_, last = stages(lesson, form, sizes, (course.seed,), 1)
+    probe = _model(course, fit_of(lesson, last.rules, last.ridge), form)
+    return budget.bytes - budget.taken(probe) + export_bytes(probe, **budget.options)
+
+
+def finished(
+    course: Course, trial: Trial, budget: Budget, room: float, threads: int, advance: Advance
+) -> Model | None:
+    """None if no rule fits."""
+    (fit, size), form, grid = (
+        _start(course, trial, room),
+        trial.form,
+        course.grids(trial.form.marks),
+    )
+    newton_step(fit)
+    trim(fit, form, size)
+    if size == room:  # the guess at its size is a few bytes out
+        spare = budget.bytes - budget.taken(_model(course, fit, form))
+        size = min(max(table_bytes(grid, fit.rules, form) + spare, 0.7 * room), 1.1 * room)
+    best, least, rounds = fit.rules, math.inf, _rounds(course, trial, room)
+    random = np.random.default_rng(course.seed)
+    for _ in range(rounds):
+        renew(fit, form, size, random, threads)
+        advance(0.2 / rounds)
+        if (loss := fit.penalised_loss()) < least:
+            best, least = fit.rules.copy(), loss
+    fit = fit_of(fit.lesson, best, fit.ridge)
+    while len(fit.rules) > 1:
+        if (over := budget.taken(model := _model(course, fit, form)) - budget.bytes) <= 0:
+            return model
+        size = table_bytes(grid, fit.rules, form)
+        trim(fit, form, size - min(over, size / 4))
+    return None
+
+
+def _start(course: Course, trial: Trial, room: float) -> tuple[Fit, float]:
+    """The sum to improve, and the bytes that it should have."""
+    lesson, first = course.lesson(trial.form), trial.folds[0]
+    ridge = math.exp(np.mean([math.log(stage.ridge) for stage in trial.folds]))
+    fit, full, folds = (
+        fit_of(lesson, first.rules, ridge),
+        first.bytes > _NEARLY_FULL * room,
+        len(trial.folds),
+    )
+    if folds == 1 or (full and (folds < 4 or not _overfits(course, first))):
+        return fit, room if full else first.bytes
+    # The folds' mean is steadier than any one of them, and than the targets, so that is learned.
+    scores = sum(fit_of(lesson, stage.rules, ridge).scores for stage in trial.folds)
+    mean = evolve(fit, scores=np.divide(scores, folds)).answers()[0]
+    fit.lesson, fit.ridge = evolve(lesson, wanted=mean), ridge / folds
+    return fit, min(room, 2 * first.bytes)
+
+
+def _overfits(course: Course, stage: Stage) -> bool:
+    held = course.weights[course.folds[0]].sum()
+    return bool(stage.held_out / held > _OVERFITTING * stage.trained / (len(course.weights) - held))
+
+
+def _rounds(course: Course, trial: Trial, room: float) -> int:
+    """As many as there is time for, where they would help."""
+    (outputs, rows), first = course.wanted.shape, trial.folds[0]
+    fewest, most = _ROUNDS
+    if _overfits(course, first) or first.bytes <= _NEARLY_FULL * room:
+        return fewest
+    return int(
+        np.clip(
+            _WORK / ((room + 200) * rows * (outputs + 8)), fewest, min(most, fewest + rows // 100)
+        )
+    )
+
+
+def _model(course: Course, fit: Fit, form: Format) -> Model:
+    found = rounded(fit, form)
+    settled = fit_of(fit.lesson, found.rules, fit.ridge)
+    move_thresholds(settled, form)
+    found = found._replace(rules=settled.rules)
+    return model_of(course.schema, fit.lesson.grid, found, course.units, course.counts)
