@@ -15,7 +15,14 @@ import numpy as np
 
 from functree.arrays import flat
 from functree.exporters.c.bit_inputs import Measuring, measuring
-from functree.exporters.c.bit_records import WORD_BITS, Shape, restarts, tightest
+from functree.exporters.c.bit_records import (
+    PAID_BITS,
+    PAYMENT_BITS,
+    WORD_BITS,
+    Shape,
+    restarts,
+    tightest,
+)
 from functree.exporters.c.bit_rulers import (
     MOST_MARKS,
     MOST_RULERS,
@@ -31,8 +38,6 @@ from functree.exporters.c.tables import Code, array, fast_type, signed_type
 from functree.prediction.lowering import Lowered
 from functree.schema import Schema
 
-# What 32-bit arithmetic can part in two, and can read from four bytes.
-_PAYMENT_BITS, _PAYMENTS_BITS = 15, 25
 # So that an int of 16 bits counts them.
 _MOST_RECORDS = 60_000
 # Past this many nodes, or rules this deep, the model is a forest that gains nothing here.
@@ -65,7 +70,7 @@ def bit_totals(
     outputs, payments = len(meaning.base), max(len(rule.payments) for rule in rules)
     amounts = _amounts(rules, outputs, payments)
     rough = Shape(1, 1, 1, outputs, len(amounts.levels), payments)
-    if rough.payment_bits > _PAYMENT_BITS or payments * rough.payment_bits > _PAYMENTS_BITS:
+    if rough.payment_bits > PAYMENT_BITS or payments * rough.payment_bits > PAID_BITS:
         return None
     if not (plan := min(_plans(rules, rough, api.inputs), key=lambda p: p.bytes, default=None)):
         return None

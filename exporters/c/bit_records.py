@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 # A record starts with a word, which decides it. Its other bits are read only if it holds.
 WORD_BITS = 16
+# What 32-bit arithmetic can part in two, and what it can read from four bytes.
+PAYMENT_BITS, PAID_BITS = 15, 25
 NEVER = 2**62
 
 

@@ -10,7 +10,9 @@ from attrs import evolve
 from functree.arrays import flat
 from functree.combine import Single, Sum, Votes
 from functree.edit.quantizing import quantization
+from functree.errors import FunctreeError
 from functree.learn.compact.budget import Budget, pruned_to_fit
+from functree.learn.pruning.models import cost_complexity_path
 from functree.learn.pruning.subtrees import spared
 from functree.model import Model, trusted_model
 
@@ -27,10 +29,21 @@ def cut_versions(model: Model, budget: Budget) -> Iterator[list[Model]]:
     count, total = 1, len(model.trees)
     while True:
         fewer = _with_first(model, count)
-        yield [pruned_to_fit(coarse, budget) for coarse in _coarsened(fewer)]
+        yield [_pruned(coarse, model, budget) for coarse in _coarsened(fewer)]
         count = min(2 * count + 1, total)
         if len(fewer.trees) == total or count * _LEAST_TREE_BYTES > budget.bytes:
             return
+
+
+def _pruned(model: Model, original: Model, budget: Budget) -> Model:
+    """Pruned to fit, if it records what its splits gain, as some imported models do not."""
+    parts = model.schema, model.trees, model.combine, model.decision
+    model = trusted_model(*parts, learner=original.learner)
+    try:
+        cost_complexity_path(model)
+    except FunctreeError:
+        return model
+    return pruned_to_fit(model, budget)
 
 
 def _with_first(model: Model, count: int) -> Model:

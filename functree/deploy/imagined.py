@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,7 +14,6 @@ from functree.schema import Feature
 # Each row is narrowed down by this many trees, out of a few more.
 _TREES_A_ROW, _MOST_TREES = 8, 24
 _MISSING_SHARE = 0.05
-_SWAPPED_SHARE = 0.15
 
 Indices = NDArray[np.intp]
 
@@ -42,13 +39,6 @@ def imagined_rows(model: Model, count: int, random: np.random.Generator) -> Floa
             nodes, weights, labels, np.flatnonzero((first <= place) & (place < first + turns))
         )
     return boxes.points()
-
-
-def nudged_rows(matrix: NDArray[Any], answers: NDArray[Any], random: np.random.Generator) -> Floats:
-    """Each row with a few values from another that has much the same answer."""
-    order = np.lexsort((random.random(len(answers)), answers))
-    swapped = random.random(matrix.shape) < _SWAPPED_SHARE
-    return np.where(swapped, matrix[np.roll(order, 1)], matrix[order])
 
 
 class _Boxes:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
+from attrs import evolve
 from numpy.typing import NDArray
 
 from functree.arrays.flat import Floats
@@ -44,8 +45,13 @@ def relearned(
         shares /= weights[:, None]
         targets = _labels(model, shares)
     else:
-        targets, weights = answers(model, matrix, threads).astype(np.float64), np.ones(len(matrix))
+        targets, weights = np.nan_to_num(answers(model, matrix, threads)), np.ones(len(matrix))
         targets[known] = targets[known] / 2 + truth / 2
+    if (inputs := budget.options.get("inputs")) in ("float", "double"):
+        schema = evolve(schema, precision="float32" if inputs == "float" else "float64")
+    # The small model needs no feature that the large one did without.
+    tested = np.concatenate([nodes.feature[nodes.arity > 0] for nodes in model.nodes])
+    matrix = np.where(np.isin(np.arange(matrix.shape[1]), tested), matrix, 0)
     keys, columns, _ = encode(matrix, schema.features, schema.precision, threads)
     data = Dataset(schema, read_only(matrix), keys, columns, read_only(targets), weights)
     small = best_within(

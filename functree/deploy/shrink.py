@@ -13,10 +13,11 @@ from functree.data.notices import notice
 from functree.data.table import as_table
 from functree.deploy import shrink_report
 from functree.deploy.cutting import cut_versions, has_hand_made
-from functree.deploy.imagined import imagined_rows, nudged_rows
+from functree.deploy.imagined import imagined_rows
 from functree.deploy.relearning import Examples, relearned
 from functree.errors import FunctreeError, Option, require
 from functree.learn.compact.budget import Budget, pruned_to_fit
+from functree.learn.compact.teaching import nudged_rows
 from functree.learn.forest import Progress
 from functree.learn.options import is_whole
 from functree.model import Model
@@ -57,7 +58,7 @@ def shrink(
             Option("cc"),
             " to measure its size",
         )
-    budget, threads = Budget(int(bytes), cc, options), thread_count(threads)
+    budget, threads = Budget(int(bytes), cc, options, model.decision), thread_count(threads)
     given = None if X is None else _examples(model, X, y)
     if (before := budget.taken(model)) <= bytes:
         return model
@@ -96,6 +97,7 @@ def _required(smallest: Model, budget: Budget) -> Model:
     raise budget.refusal(smallest, f"with every split pruned{spared}")
 
 
+@np.errstate(over="ignore", invalid="ignore")  # a link can make an answer infinite
 def _most_alike(
     model: Model, given: Examples | None, budget: Budget, threads: int, progress: Progress | None
 ) -> tuple[Model, str, str]:
@@ -133,7 +135,7 @@ def _lessons_and_test(model: Model, given: Examples | None) -> tuple[Examples, N
     random, width = np.random.default_rng(0), len(model.schema.features)
     if given is not None and len(given.matrix) >= _ENOUGH_ROWS:
         some = given.matrix[random.permutation(len(given.matrix))[:_TEST_ROWS]]
-        return given, nudged_rows(some, answers(model, some), random)
+        return given, nudged_rows(some, np.arange(width), answers(model, some), random)
     count = min(max(_IMAGINED_CELLS // width, _ENOUGH_ROWS), _IMAGINED_ROWS)
     test, rest = np.split(imagined_rows(model, count, random), [count // 5])
     if given is None:
@@ -145,6 +147,7 @@ def _distance(model: Model, matrix: NDArray[Any], wanted: NDArray[Any]) -> float
     """How far a model is from some answers. Half of it counts each class equally."""
     said = answers(model, matrix)
     if not model.schema.classes:
+        said, wanted = np.nan_to_num(said), np.nan_to_num(wanted)
         return float(np.square((said - wanted) / (abs(wanted).max() or 1)).mean())
     labels, wrong = wanted.astype(np.intp), said != wanted
     counts = np.bincount(labels)

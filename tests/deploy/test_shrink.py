@@ -28,7 +28,7 @@ def forest(digits):
     return ft.fit(*digits[:2], ft.Forest(trees=15))
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def few_imagined_rows(monkeypatch):
     monkeypatch.setattr("functree.deploy.shrink._IMAGINED_ROWS", 2500)
 
@@ -46,7 +46,9 @@ def test_a_shrunk_forest_is_no_worse_than_a_shrunk_tree(forest, digits):
     assert "imagined" in said and len(re.findall(r"\d 100% to \d+%", said)) == 5
 
 
-def test_with_rows_it_reports_the_whole_model_and_keeps_a_decision(forest, digits):
+def test_it_reports_the_whole_model_and_keeps_a_decision(
+    forest, digits, few_imagined_rows
+):
     decided = ft.decide(forest, costs={3: 4})
     small, said = shrunk(decided, 120, *digits[:2])
     scores = ft.evaluate(small, *digits[:2])
@@ -63,7 +65,7 @@ def test_a_boosted_regression_is_relearned_from_its_answers():
     assert ft.evaluate(small, X, X.sum(axis=1)).r2 > 0.95
 
 
-def test_a_hand_made_node_stays_or_the_budget_is_refused(forest, digits):
+def test_a_hand_made_node_stays_or_the_budget_is_refused(forest, digits, few_imagined_rows):
     leaf = max(range(len(forest.nodes[9].kind)), key=lambda node: forest.nodes[9].arity[node] == 0)
     edited = ft.replace(forest, leaf, ft.leaf(forest, 2), tree=9)
     small, _ = shrunk(edited, 300, *digits[:2])

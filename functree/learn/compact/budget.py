@@ -10,12 +10,13 @@ from typing import Any
 
 from attrs import frozen
 
+from functree.combine import Decision
 from functree.errors import FunctreeError
 from functree.exporters.c.compiler import TooLarge
 from functree.exporters.c.sizes import export_bytes
 from functree.learn.learners import CostComplexity
 from functree.learn.pruning.models import cost_complexity_path, prune
-from functree.model import Model
+from functree.model import Model, trusted_model
 
 
 @frozen(eq=False)
@@ -25,6 +26,7 @@ class Budget:
     bytes: int
     cc: str | None
     options: Mapping[str, Any]
+    decision: Decision | None = None  # which every model is measured with
 
     @property
     def measure(self) -> str:
@@ -32,6 +34,8 @@ class Budget:
 
     def taken(self, model: Model) -> float:
         """Infinite if the core has no room for the model at all."""
+        if self.decision is not None and model.decision is None:
+            model = trusted_model(model.schema, model.trees, model.combine, self.decision)
         try:
             return export_bytes(model, self.cc, **self.options)
         except TooLarge:

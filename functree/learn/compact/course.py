@@ -29,8 +29,8 @@ from functree.model import Model
 from functree.schema import Schema
 
 FOLDS = 5
-# Folds are tried until they have held out this many rows.
-ENOUGH_HELD_OUT = 2_800
+# Folds are tried until they have held out this many rows: more with one output, which is quicker.
+_HELD_OUT, _HELD_OUT_FOR_ONE = 2_800, 4_400
 # Past these, rules are learned from a sample of the rows, and from the features that a forest uses.
 MOST_ROWS, MOST_SCORES, MOST_FEATURES = 200_000, 2**23, 96
 # The thresholds of this many of a tree's splits are sure of a place on the grid.
@@ -87,7 +87,8 @@ def course_for(
     values = data.values[np.ix_(rows.indices, features)]
     grids = cache(lambda marks: grid_of(schema, features.tolist(), values, marks, hints))
     numbers = fold_numbers(data, rows, FOLDS, seed)
-    used = np.unique(numbers)[: math.ceil(ENOUGH_HELD_OUT * FOLDS / len(targets))]
+    enough = _HELD_OUT if len(wanted) > 1 else _HELD_OUT_FOR_ONE
+    used = np.unique(numbers)[: math.ceil(enough * FOLDS / len(targets))]
     folds = [numbers == fold for fold in used]
     return Course(
         schema, grids, wanted, units, weights / weights.mean(), rows.weights.copy(), folds, seed

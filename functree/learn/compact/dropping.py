@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
+from attrs import evolve
 
 from functree.arrays.flat import Floats
 from functree.learn.compact import kernels
@@ -24,7 +25,7 @@ def drop_rules(
 
     Each rule's worth is multiplied by its `luck`.
     """
-    ledger, rules = _Ledger(fit, blocks), fit.rules
+    ledger, rules, before = _Ledger(fit, blocks), fit.rules, fit.rules.amounts.copy()
     for rule in np.flatnonzero(rules.paid[1:].sum(axis=1) > form.payments) + 1:
         while len(paid := np.flatnonzero(rules.paid[rule])) > form.payments:
             ledger.strike(rule, paid[np.argmin(ledger.worth[rule, paid])])
@@ -44,8 +45,26 @@ def drop_rules(
             kept[rule] = False
             children[rules.parent[rule]] -= 1
             users[ruler[rule]] -= 1
+    plain = (before * rules.paid)[kept]
     fit.keep(np.flatnonzero(kept))
     fit.rescore()
+    if not fit.lesson.squared:
+        _temper(fit, plain)
+
+
+def _temper(fit: Fit, plain: Floats) -> None:
+    """Halve the way that amounts went from `plain` to make up for others, while that helps."""
+    start = Fit(
+        fit.lesson, evolve(fit.rules, amounts=plain), fit.ridge, fit.rows, fit.scores.copy()
+    )
+    start.rescore()
+    loss = fit.penalised_loss()
+    for _ in range(6):
+        rules = evolve(fit.rules, amounts=(fit.rules.amounts + plain) / 2)
+        nearer = evolve(fit, rules=rules, scores=(fit.scores + start.scores) / 2)
+        if (lower := nearer.penalised_loss()) >= loss:
+            break
+        fit.rules, fit.scores, loss = nearer.rules, nearer.scores, lower
 
 
 class _Ledger:

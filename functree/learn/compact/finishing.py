@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from attrs import evolve
 
 from functree.exporters.c.sizes import export_bytes
 from functree.learn.compact.budget import Budget
@@ -14,6 +13,7 @@ from functree.learn.compact.fitting import Fit, fit_of, newton_step
 from functree.learn.compact.growing import Stage, move_thresholds, renew, stages, trim
 from functree.learn.compact.pricing import Format, formats, table_bytes
 from functree.learn.compact.rounding import rounded
+from functree.learn.compact.teaching import taught
 from functree.learn.compact.trees import model_of
 from functree.learn.compact.trials import Advance, Trial
 from functree.model import Model
@@ -23,7 +23,7 @@ _NEARLY_FULL = 0.77
 # A sum whose held-out loss is this many times its training loss overfits.
 _OVERFITTING = 1.2
 # The fewest and the most rounds, and what bounds bytes times rows times outputs over them all.
-_ROUNDS, _WORK = (5, 60), 1e10
+_ROUNDS, _WORK = (8, 60), 1e10
 
 
 def room_for_tables(course: Course, budget: Budget) -> float:
@@ -72,18 +72,13 @@ def _start(course: Course, trial: Trial, room: float) -> tuple[Fit, float]:
     """The sum to improve, and the bytes that it should have."""
     lesson, first = course.lesson(trial.form), trial.folds[0]
     ridge = math.exp(np.mean([math.log(stage.ridge) for stage in trial.folds]))
-    fit, full, folds = (
-        fit_of(lesson, first.rules, ridge),
-        first.bytes > _NEARLY_FULL * room,
-        len(trial.folds),
+    full = first.bytes > _NEARLY_FULL * room
+    if len(trial.folds) == 1 or (full and not _overfits(course, first)):
+        return fit_of(lesson, first.rules, ridge), room if full else first.bytes
+    lesson = taught(
+        lesson, [stage.rules for stage in trial.folds], np.random.default_rng(course.seed)
     )
-    if folds == 1 or (full and (folds < 4 or not _overfits(course, first))):
-        return fit, room if full else first.bytes
-    # The folds' mean is steadier than any one of them, and than the targets, so that is learned.
-    scores = sum(fit_of(lesson, stage.rules, ridge).scores for stage in trial.folds)
-    mean = evolve(fit, scores=np.divide(scores, folds)).answers()[0]
-    fit.lesson, fit.ridge = evolve(lesson, wanted=mean), ridge / folds
-    return fit, min(room, 2 * first.bytes)
+    return fit_of(lesson, first.rules, ridge / 2), min(room, 2 * first.bytes)
 
 
 def _overfits(course: Course, stage: Stage) -> bool:
@@ -109,4 +104,4 @@ def _model(course: Course, fit: Fit, form: Format) -> Model:
     settled = fit_of(fit.lesson, found.rules, fit.ridge)
     move_thresholds(settled, form)
     found = found._replace(rules=settled.rules)
-    return model_of(course.schema, fit.lesson.grid, found, course.units, course.counts)
+    return model_of(course.schema, course.grids(form.marks), found, course.units, course.counts)

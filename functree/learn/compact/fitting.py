@@ -24,6 +24,8 @@ _BLOCK = 400
 # The base is all but free of the ridge.
 _BASE_RIDGE = 0.01
 _LARGEST_SCORE = 80.0
+# Curvature added under log loss, which is flat only until an amount has moved.
+_CAUTION = 0.5
 # A Hessian is made from at most this many rows.
 _HESSIAN_ROWS = 8_000
 
@@ -79,7 +81,9 @@ class Fit:
         if self.lesson.squared:
             return float((np.square(self.scores - wanted) * weights).sum() / 2)
         return float(
-            ((np.log(self.answers()[1]) - (wanted * self.scores).sum(axis=0)) * weights).sum()
+            (
+                (np.log(self.answers()[1]) - (wanted * _held(self.scores)).sum(axis=0)) * weights
+            ).sum()
         )
 
     def penalised_loss(self) -> float:
@@ -104,6 +108,11 @@ def fit_of(lesson: Lesson, rules: Rules, ridge: float) -> Fit:
     return fit
 
 
+def _held(scores: Floats) -> Floats:
+    """Scores within the range of `_exp`, past which there is nothing to gain."""
+    return scores.clip(-_LARGEST_SCORE, _LARGEST_SCORE)
+
+
 def _exp(scores: Floats) -> Floats:
     """In single precision, which is several times faster."""
     narrow = scores.astype(np.float32)
@@ -125,10 +134,10 @@ def _parts(paid: NDArray[np.bool_]) -> Iterator[Terms]:
     """The payments to a few outputs at a time or, where one has too many, runs of those."""
     every, counts = _terms(paid), paid.sum(axis=0)
     if (total := len(every.rules)) > len(counts) * _BLOCK:
-        for output, count in enumerate(counts.tolist()):
+        for output in np.flatnonzero(counts):
             own = np.flatnonzero(every.lines == output)
             base = own[every.rules[own] == 0]  # which each run has
-            for run in np.array_split(own[len(base) :], count // _BLOCK + 1):
+            for run in np.array_split(own[len(base) :], len(own) // _BLOCK + 1):
                 yield Terms(*(column[np.append(base, run)] for column in every))
     elif total:
         groups = (
@@ -149,15 +158,16 @@ def _improved(fit: Fit, terms: Terms, norms: Floats) -> Block:
     pulls, curves = fit.slopes(answers, wanted)
     inverse, diagonal = _inverse_hessian(fit, own, answers, curves.sum(axis=0))
     step = np.einsum("ij,j->i", inverse, totals_of(fit, own, pulls) - ridges * amounts)
-    change, growth = np.zeros(scores.shape), np.ones(len(norms))
+    change, growth, held = np.zeros(scores.shape), np.ones(len(norms)), _held(scores)
     kernels.pay(fit.rows, own, step, change)
     for _ in range(8):
         if lesson.squared:
             rises = (change * (scores - wanted + change / 2))[0]
         else:
             growth = _exp(scores + change).sum(axis=0) / norms + others
-            rises = np.log(growth) - np.einsum("ij,ij->j", wanted, change)
-        if (rises * lesson.weights).sum() + (ridges * step * (amounts + step / 2)).sum() <= 0:
+            rises = np.log(growth) - np.einsum("ij,ij->j", wanted, _held(scores + change) - held)
+        rise = (rises * lesson.weights).sum() + (ridges * step * (amounts + step / 2)).sum()
+        if rise <= 0:
             scores += change
             norms *= growth
             fit.rules.amounts[terms] += step
@@ -179,7 +189,10 @@ def _inverse_hessian(
     among = as_bits(np.diff(np.floor(np.cumsum(chances) + 0.5), prepend=0) > 0)
     weights = fit.lesson.weights / np.maximum(chances, 1e-300)
     shares = np.ones(answers.shape) if squared else answers
-    hessian, lists = np.diag(fit.ridges(terms.rules)), np.empty((kernels.WORD, size + 2), np.int32)
+    hessian, lists = (
+        np.diag(fit.ridges(terms.rules) + (0 if squared else _CAUTION)),
+        np.empty((kernels.WORD, size + 2), np.int32),
+    )
     # Short of 1, so that rounding cannot leave a row with negative curvature.
     coupling = 0.0 if squared else 1 - 1e-6
     kernels.add_hessian(fit.rows, terms, among, weights, shares, coupling, lists, hessian)

@@ -19,7 +19,7 @@ from functree.learn.compact.search_kernels import Answers, Program
 
 # A round adds this share more rules than it can keep.
 _SURPLUS = 0.25
-_LEAST_RIDGE = 0.1
+_LEAST_RIDGE = 0.5
 
 
 class Stage(NamedTuple):

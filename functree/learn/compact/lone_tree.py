@@ -20,6 +20,8 @@ from functree.learn.train import trained_tree
 from functree.model import Model, trusted_model
 from functree.prediction.batch import answers
 
+_SELDOM = 0.05
+
 
 def grower_for(data: Dataset, budget: Budget, class_weight: Any) -> CART:
     criterion = "entropy" if data.schema.classes else None
@@ -41,14 +43,15 @@ def _grown(data: Dataset, rows: Rows, grower: CART, threads: int) -> Model:
     return trusted_model(data.schema, (trained_tree(data, rows, grower, threads),))
 
 
+@np.errstate(over="ignore", invalid="ignore")  # the impurities of vast targets
 def tree_wins(
     data: Dataset, rows: Rows, grower: CART, leaves: int, course: Course, trial: Trial
 ) -> bool:
     """Whether the folds' trees of this size err less than their sums by a standard error.
 
-    They also win if they never err.
+    Being level is enough for trees that seldom err, beside a constant answer.
     """
-    margins, errors, size = [], 0.0, course.units.size
+    margins, errors, plain, size = [], 0.0, 0.0, course.units.size
     for held, stage in zip(course.folds, trial.folds, strict=True):
         tree, own = _grown(data, rows.where(~held), grower, 1), rows.indices[held]
         path = cost_complexity_path(tree)
@@ -58,10 +61,14 @@ def tree_wins(
         if data.schema.classes:
             labels = scores[0] > 0 if len(scores) == 1 else scores.argmax(axis=0)
             of_sum, of_tree = (labels != targets) * 1.0, (said != targets) * 1.0
+            plain += len(own) - np.bincount(targets.astype(np.intp)).max()
         else:
             of_sum = np.square(scores[0] - course.wanted[0, held])
             of_tree = np.square(said / size - targets / size)
+            plain += np.square(course.wanted[0, held]).sum()
         margins.append((of_sum - of_tree) * course.weights[held])
         errors += of_tree.sum()
     margin = np.concatenate(margins)
-    return errors < 1e-20 or bool(margin.mean() > margin.std() / math.sqrt(len(margin)))
+    if errors <= _SELDOM * plain and margin.mean() >= 0:
+        return True
+    return bool(margin.mean() > margin.std() / math.sqrt(len(margin)))

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from functree.arrays.flat import Floats
-from functree.exporters.c.bit_records import Shape, tightest
+from functree.exporters.c.bit_records import PAID_BITS, Shape, tightest
 from functree.exporters.c.bit_rulers import MOST_RULERS
 from functree.learn.compact.grid import Grid
 from functree.learn.compact.rules import Rules
@@ -17,6 +17,7 @@ from functree.learn.compact.rules import Rules
 # A few short of the layout's limit, since it finds its own rulers.
 _MOST_RULERS = MOST_RULERS - 8
 _RULER_BITS = 16
+_SMALL_ROOM = 600
 
 
 class Format(NamedTuple):
@@ -34,8 +35,10 @@ def formats(outputs: int, room: float) -> list[Format]:
         return [Format(marks, 1, 16 if room > 300 else 8, True) for marks in (16, 8, 16, 16)]
     # An amount and an output's number share a field, and use it up.
     levels = 2 ** (6 * outputs - 1).bit_length() // outputs
-    # A large sum leaves time to try only one number of payments.
-    counts = [2] if room > 1500 or outputs > 42 else [2, 3 if outputs > 5 else 1]
+    counts = [2, 1] if outputs <= 5 else [2, 3] if outputs < 16 else [3, 2]
+    counts = [count for count in counts if count * (outputs * levels - 1).bit_length() <= PAID_BITS]
+    if room > _SMALL_ROOM:  # which leaves time to try only the likelier
+        del counts[1:]
     return [
         Format(marks, count, levels, outputs < room / 4) for count in counts for marks in (16, 8)
     ]

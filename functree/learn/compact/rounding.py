@@ -28,8 +28,8 @@ def rounded(fit: Fit, form: Format) -> Rounded:
     blocks = newton_step(fit)
     if len(fit.scores) > 1:  # only differences between classes count
         fit.rules.amounts[0] -= (fit.rules.amounts[0].min() + fit.rules.amounts[0].max()) / 2
-    amounts = np.concatenate([fit.rules.amounts[b.terms][b.terms.rules > 0] for b in blocks])
-    stakes = np.concatenate([1 / b.inverse.diagonal()[b.terms.rules > 0] for b in blocks])
+    amounts = np.hstack([[], *(fit.rules.amounts[b.terms][b.terms.rules > 0] for b in blocks)])
+    stakes = np.hstack([[], *(1 / b.inverse.diagonal()[b.terms.rules > 0] for b in blocks)])
     largest = float(np.abs(np.append(amounts, fit.rules.amounts[0] * (len(fit.scores) > 1))).max())
     step = 2.0 ** math.frexp(max(largest, 1e-3) / _LARGEST_LEVEL)[1]
     tried = []
