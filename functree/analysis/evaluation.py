@@ -23,6 +23,7 @@ from functree.errors import FunctreeError
 from functree.history import Validation
 from functree.model import Model
 from functree.prediction.batch import answers, probabilities
+from functree.runtime.partitioned import is_partitioned
 from functree.schema import Label, Schema
 
 # A class that was ruled out, and then occurs, is charged as if it had this probability.
@@ -60,6 +61,10 @@ class Exam:
 
 def evaluate(model: Model, X: Any, y: Any = None, *, threads: int | None = None) -> Evaluation:
     """Score a model on `X`. `y` is the targets or a column's name, by default the model's."""
+    if is_partitioned(X):
+        from functree.cluster.scoring import evaluated
+
+        return evaluated(model, X, y)
     matrix, targets, extra = labelled_matrix(model, X, y)
     if not len(targets):
         raise FunctreeError("there are no rows with a target to score the model on")

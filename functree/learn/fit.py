@@ -15,6 +15,7 @@ from functree.learn.options import recipe
 from functree.learn.rows import Rows, all_rows, chosen_rows
 from functree.learn.train import trained_tree
 from functree.model import Model, trusted_model
+from functree.runtime.partitioned import is_partitioned
 from functree.runtime.threads import thread_count
 from functree.schema import Precision, Task
 from functree.tree import Tree
@@ -50,17 +51,19 @@ def fit(
     `progress(done, total)` is called as a forest, Auto or Compact goes along.
     """
     learner, threads = checked(learner), thread_count(threads)
-    given = examples_for(
-        learner,
-        X,
-        y,
-        task,
-        categorical=categorical,
-        ignore=ignore,
-        weights=weights,
-        groups=groups,
-        max_categories=max_categories,
-    )
+    options: dict[str, Any] = {
+        "task": task,
+        "categorical": categorical,
+        "ignore": ignore,
+        "weights": weights,
+        "groups": groups,
+        "max_categories": max_categories,
+    }
+    if is_partitioned(X):
+        from functree.cluster.fitting import fitted
+
+        return fitted(X, y, learner, precision, **options)
+    given = examples_for(learner, X, y, **options)
     data = encoded(given, precision, threads)
     return model_from(data, all_rows(data), learner, threads, progress)
 
