@@ -7,7 +7,11 @@ bytes, which `$_BYTE(place + j)` reads. No other pointer to a table is safe on e
 FLASH = """\
 #if defined(__AVR__)
 #include <avr/pgmspace.h>
+#ifdef __clang__ /* which ignores PROGMEM */
+#define $_FLASH(array) __attribute__((section(".progmem.data." #array)))
+#else
 #define $_FLASH(array) PROGMEM
+#endif
 #ifdef __AVR_HAVE_ELPM__ /* a table may lie past 64 KB, where pointers do not reach */
 #define $_PLACE uint32_t
 #define $_ROW(array, i) \\
