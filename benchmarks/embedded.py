@@ -23,7 +23,7 @@ from tests.embedded.building import CORES
 with np.errstate():  # importing it makes every NumPy warning an error
     import emlearn
 
-ROWS = 100
+ROWS, FEW_ROWS = 100, 10
 AVR_FLASH = 32_000  # what is left of an ATmega328P beside the vectors and the harness
 # The peers' decimal constants would otherwise drag in double-precision arithmetic.
 FLAGS = "-Os -w -ffunction-sections -fdata-sections -fsingle-precision-constant -fno-exceptions"
@@ -144,6 +144,11 @@ def measure(core, language, source, rows, expected):
     return Figures(flash, instructions, not np.allclose(answers, expected, 1e-5))
 
 
+def rows_for(name, model):
+    """Counting is slow, and a packed forest takes many instructions."""
+    return FEW_ROWS if name == "size" and len(model.trees) > 1 else ROWS
+
+
 def shown(figure):
     return f"{figure:,.0f}" if figure else "-"
 
@@ -170,7 +175,10 @@ def compare(case):
     title = f"{case.name} ({sum(len(nodes.kind) for nodes in model.nodes):,})"
     differing = set()
     for core in CORES:
-        found = {name: measure(core, *source, rows, expected) for name, *source in written}
+        found = {}
+        for name, *source in written:
+            count = rows_for(name, model)
+            found[name] = measure(core, *source, rows[:count], expected[:count])
         differing |= {name for name, figures in found.items() if figures and figures.differs}
         assert not differing & {"size", "speed"}
         size, speed = found.pop("size"), found.pop("speed")
