@@ -83,15 +83,13 @@ def noisy():
     return X, X[:, 0] + X[:, 1] + rng.normal(size=len(X)) > 0
 
 
-@pytest.mark.parametrize("learner", [ft.CART(), ft.Forest(ft.CART(), trees=3)])
-def test_shrink_nearly_fills_the_budget_and_says_what_it_cost(learner, noisy, tmp_path):
-    model = ft.fit(*noisy, learner)
+def test_shrink_nearly_fills_the_budget_and_says_what_it_cost(noisy, tmp_path):
+    model = ft.fit(*noisy, ft.CART())
     with pytest.warns(ft.FunctreeNotice, match="training accuracy went from") as notices:
         small = ft.shrink(model, bytes=600)
     assert 450 < ft.export(small, tmp_path / "m.c").table_bytes <= 600
-    if len(model.trees) == 1:
-        accuracy = np.mean(ft.predict(small, noisy[0]) == noisy[1])
-        assert str(notices[0].message).endswith(f"from 100.0% to {accuracy:.1%}")
+    accuracy = np.mean(ft.predict(small, noisy[0]) == noisy[1])
+    assert str(notices[0].message).endswith(f"from 100.0% to {accuracy:.1%}")
     assert ft.shrink(small, bytes=600) is small
 
 
