@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from functree.learn.kernels import records
 from functree.learn.kernels.few_values import FEW_VALUES, FEWEST_COLUMNS
 from functree.learn.kernels.records import Source
 from functree.learn.learners import C45, CART, DIRECTIONS, ID3, TreeLearner
-from functree.learn.policies import POLICIES
+from functree.learn.policies import POLICIES, Policies
 from functree.learn.rows import Rows
 from functree.runtime.simd import FLOAT_LANES
 from functree.schema import Schema
@@ -70,9 +71,8 @@ def problem(
     scale = 1.0 if classes else _scale(data.targets)
     targets = data.targets if scale == 1 else data.targets * scale
     policies = POLICIES[type(learner)]
-    job = records.filled(
-        records.JOB,
-        **policies._asdict(),
+    job = _job(
+        policies,
         bounded=not (policies.multiway or criterion),
         monotone=monotone,
         any_binary=np.count_nonzero(columns["top"] <= 2) >= FLOAT_LANES,
@@ -99,6 +99,11 @@ def problem(
     return Problem(
         data, rows, source, job, scale, cuts, criterion, learner, most_branches, sum(codes)
     )
+
+
+@lru_cache(maxsize=256)  # filling a record by name is a tenth of a tiny table's fit
+def _job(policies: Policies, **asked: Any) -> NDArray[Any]:
+    return read_only(records.filled(records.JOB, **policies._asdict(), **asked))
 
 
 def _scale(targets: Floats) -> float:
