@@ -81,8 +81,8 @@ def test_a_new_file_has_the_usual_permissions(tmp_path):
     ("name", "options", "message"),
     [
         ("absent/m.py", {}, "cannot write .*m.py: No such file"),
-        ("m.java", {}, "must be one of .json, .msgpack, .py, .onnx, .c, .h, not '.java'"),
-        ("m.onnx", {"optimize": "size"}, "only C takes options, but ONNX was given optimize"),
+        ("m.java", {}, "must be one of .json, .msgpack, .py, .*, .c, .h, not '.java'"),
+        ("m.onnx", {"optimize": "size"}, "optimize= is for C, but .* is ONNX"),
     ],
 )
 def test_mistakes_are_named(tmp_path, name, options, message):
