@@ -31,7 +31,7 @@ def last_where(
         size = np.where(negative, top + 1 - rank, rank - top - 1).astype(word).view(precision)
         return np.where(negative, -size, size)
 
-    last, ways = 2 * top + 1, int(np.clip(_CELLS_A_CALL // max(np.prod(shape), 1), 2, 256))
+    last, ways = 2 * top + 1, int(np.clip(_CELLS_A_CALL // (shape[0] * shape[1]), 2, 256))
     found, step = np.zeros(shape, np.uint64), int(last) + 1
     while step > 1:
         step = -(-step // ways)

@@ -144,7 +144,7 @@ def _nodes(
     )
     lists = lists[kind == flat.CATEGORIES]
     counts = listed.counts[lists]
-    entries = ragged_places(flat.offsets(listed.counts)[lists], counts)
+    entries = ragged_places((listed.counts.cumsum() - listed.counts)[lists], counts)
     operand_count = np.zeros(len(order), np.int32)
     operand_count[kind == flat.CATEGORIES] = counts
     held = values != 0 if width else np.zeros((len(order), 0), bool)

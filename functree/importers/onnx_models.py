@@ -84,7 +84,7 @@ def _source(model: onnx.ModelProto) -> Source:
         )
         parts = np.split(X.astype(precision), np.cumsum(list(ports.values()))[:-1], axis=1)
         *labels, values = session.run(None, dict(zip(ports, parts, strict=True)))
-        if isinstance(values, list):
+        if isinstance(values, list) and classes is not None:
             values = np.array([[row[label] for label in classes] for row in values], np.float32)
         exact = (combine.link, precision) == ("identity", "float32")
         scores = values.reshape(len(X), -1)[:, -len(combine.base) :] if exact else None

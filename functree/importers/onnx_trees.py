@@ -66,7 +66,7 @@ def ensemble(
     order = keys.argsort(kind="stable")
 
     def found(tree: Index, node: Index) -> Index:
-        return order[keys.searchsorted(tree << 32 | node, sorter=order).clip(max=len(keys) - 1)]
+        return order.take(keys.searchsorted(tree << 32 | node, sorter=order), mode="clip")
 
     codes = {mode: code for code, mode in enumerate(_MODES)}
     holds = np.array(list(_MODES.values()))[np.array([codes[mode] for mode in modes], np.intp)]

@@ -200,13 +200,13 @@ def _encoded(step: Any, questions: list[Questions], precision: Precision) -> lis
             f"this {type(step).__name__} tells None from NaN, which are both missing to a model"
         )
     probes = np.empty((max(map(len, levels)) + 2, len(levels)), object)
-    for column, own, gap in zip(probes.T, levels, gaps, strict=True):
-        column[:] = (*own, *gap)[0]
-        column[: len(own)] = own
+    for cells, own, gap in zip(probes.T, levels, gaps, strict=True):
+        cells[:] = (*own, *gap)[0]
+        cells[: len(own)] = own
         if lenient and (stranger := unseen_level(own)) is not None:
-            column[-2] = stranger
+            cells[-2] = stranger
         if gap or lenient:
-            column[-1] = (*gap, np.nan)[0]
+            cells[-1] = (*gap, np.nan)[0]
     made = step.transform(probes)
     made = made.tocsc() if hasattr(made, "tocsc") else np.asarray(made)
     one_hot = isinstance(step, preprocessing.OneHotEncoder)

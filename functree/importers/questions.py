@@ -97,7 +97,8 @@ def unseen_level(levels: Sequence[Any]) -> Any:
 
 def ragged_places(starts: Index, counts: NDArray[Any]) -> Index:
     """The places of some owners' entries in a ragged list."""
-    return np.arange(counts.sum()) + np.repeat(starts - (counts.cumsum() - counts), counts)
+    shifts = np.repeat(starts - (counts.cumsum() - counts), counts)
+    return np.asarray(np.arange(len(shifts)) + shifts)
 
 
 def unread(column: int) -> Cuts:
@@ -205,4 +206,5 @@ def widened(cuts: Floats) -> Floats:
     # Rounding overflows as it would if 2^128 were the number after the last.
     middle = (single.clip(-(2.0**128)) + after.clip(max=2.0**128)) / 2
     with np.errstate(over="ignore"):
-        return np.where(middle.astype(np.float32) > single, below(middle), middle)
+        found: Floats = np.where(middle.astype(np.float32) > single, below(middle), middle)
+    return found
