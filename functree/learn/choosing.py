@@ -79,7 +79,8 @@ def candidates_of(
     losses = means[kind] + (kind == ERROR) * LOG_LOSS_SHARE * means[LOG_LOSS]
     if kind == ERROR and rows < math.inf:
         losses += LEAF_COST * leaves / len(attempts[0].posed.rows.entries)
-    losses[:, :path] += OPTIMISM * error
+    if settings.confidences:  # only a larger tree than error-based pruning's must show more
+        losses[:, :path] += OPTIMISM * error * (leaves[:path] > leaves[path:].min())
     if rows >= SHARP_ROWS and getattr(attempts[0].posed.learner, "jitter", 0):
         losses += error
     doubtful = surprise > np.maximum(surprise.min(axis=0), CLEARLY_BETTER)
