@@ -76,5 +76,5 @@ def as_fractions(job: Job) -> tuple[Lists, int] | None:
     order = np.lexsort((-parts, owner))
     parts, extra = parts[order], extra[order].astype(np.int64)
     parts[firsts], extra[firsts] = wholes, 0
-    columns = {"label": outputs[order], "count": parts, "extra": extra}
-    return stored(counts, columns), int(wholes.max())
+    lists = stored(counts, {"label": outputs[order], "count": parts, "extra": extra})
+    return lists, int(wholes.max())

@@ -74,7 +74,9 @@ class Totals:
 def in_whole_numbers(meaning: Lowered) -> Lowered:
     """A mean of short binary fractions, as of pure leaves, as the votes that it exactly equals."""
     choice, (counts, _, amounts) = meaning.choice, meaning.payments
-    if meaning.votes or not isinstance(choice, Above | Largest) or getattr(choice, "factors", ()):
+    if meaning.votes or not isinstance(choice, Above | Largest):
+        return meaning
+    if isinstance(choice, Largest) and choice.factors:
         return meaning
     scaled = amounts * 2**16
     sums = np.bincount(flat.owners(counts), scaled, len(counts))[counts > 0]
@@ -172,7 +174,7 @@ _Step = tuple[Code, str, Callable[[str], str]]
 def _step(job: Job, numbers: Numbers) -> _Step:
     meaning, (counts, outputs, amounts) = job.meaning, shares.leaf_payments(job)
     if meaning.votes and meaning.classes == 2:
-        seconds = np.bincount(flat.owners(counts), amounts * outputs)
+        seconds = np.bincount(flat.owners(counts), amounts * outputs).astype(np.float64)
         return _two_classes(job, numbers, seconds)
     codes = numbers.codes(amounts)
     if meaning.votes or numbers.form == "bits":

@@ -54,6 +54,7 @@ def trial(model: Model, path: Path, matrix: NDArray[Any]) -> Trial:
             slack = _FOREST_ERROR * answers(_magnitudes(model), meant)[:, None] + 2.0**-149
             ends = finished - slack, finished + slack
         ends = ends[0].astype(api.output_dtype), ends[1].astype(api.output_dtype)
+    expected: NDArray[Any]
     if choice is None:
         expected, bounds = finished[:, 0], {"predict": ends}
     else:
