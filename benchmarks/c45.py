@@ -10,7 +10,7 @@ import pandas as pd
 
 import functree as ft
 from benchmarks import tables
-from benchmarks.timing import capped, duration, heading, race, report
+from benchmarks.timing import as_much, duration, heading, race, report
 from tests.learn import weka
 
 
@@ -24,13 +24,13 @@ def run(quick):
             (large, _), (small, _) = race(*fits, budget=0.1 if quick else 0.5)
             times = f"{duration(large)} | {rows:,} rows {duration(small)}"
             work = f"{10 * rows:,} x 10, {share:.0%} missing"
-            print(f"| {work} | {times} | {capped(large / small, None)} |")
+            print(f"| {work} | {times} | {as_much(large / small)} |")
 
 
 def beside_j48(quick):
     heading("C4.5 fit, pruned")
     if not (weka.JAR.exists() and shutil.which("java")):
-        print("| skipped, as Weka is not installed | | | | |")
+        print("| skipped, as Weka is not installed | | | |")
         return
     rows = 5000 if quick else 100_000
     X, y = tables.continuous(rows, 20)

@@ -62,7 +62,7 @@ def predicting(folder: str, name: str, work: str) -> None:
         (*PYTHON, PREDICTING_SCRIPT, f"{name}.csv"),
     )
     assert np.mean(np.equal(found.split(), expected.split())) > 0.95
-    report(f"`functree predict`, {work}", ours, {"script": peer}, target=2)
+    report(f"`functree predict`, {work}", ours, {"script": peer})
 
 
 def first_fit(folder: str) -> None:
@@ -82,7 +82,7 @@ def small_table(folder: str) -> None:
     fit = (*FUNCTREE, "fit", "iris.csv", "-t", "label", "-o", "iris.json", "--json")
     (ours, facts), (peer, _) = timed(folder, fit, (*PYTHON, SCRIPT, "iris.csv", "null"))
     assert json.loads(facts)["held_out"]["score"] > 0.9
-    report("`functree fit`, iris", ours, {"script": peer}, target=1.5)
+    report("`functree fit`, iris", ours, {"script": peer})
     predicting(folder, "iris", "iris")
 
 
@@ -96,7 +96,7 @@ def starting_up(folder: str) -> None:
             folder, (*FUNCTREE, *line.split()), (*PYTHON, "import sklearn.tree"), budget=0.5
         )
         assert sign in output
-        report(f"`functree {line}`", ours, {"`import sklearn.tree`": peer}, target=3)
+        report(f"`functree {line}`", ours, {"`import sklearn.tree`": peer})
 
 
 def large_table(folder: str, rows: int) -> None:
@@ -111,7 +111,7 @@ def large_table(folder: str, rows: int) -> None:
         # Tied splits may go either way.
         assert abs(json.loads(facts)["leaves"] - int(leaves)) <= 0.02 * int(leaves)
         work = f"`functree fit`, depth 10, {rows:,} x 28, `--threads {threads}`"
-        report(work, ours, {"script": peer}, target=10 if rows >= 1_000_000 else None)
+        report(work, ours, {"script": peer})
     predicting(folder, "large", f"{rows:,} x 28")
 
 

@@ -10,7 +10,7 @@ import ydf
 
 import functree as ft
 from benchmarks import tables
-from benchmarks.timing import capped, heading, race, report
+from benchmarks.timing import as_much, heading, race, report
 
 DEPTH = 10
 
@@ -66,6 +66,4 @@ def run(quick):
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         sizes = f"{peak / 1e6:.0f} MB | input {X.nbytes / 1e6:.0f} MB"
-        print(
-            f"| peak extra memory, threads={threads} | {sizes} | {capped(peak / X.nbytes, None)} |"
-        )
+        print(f"| peak extra memory, threads={threads} | {sizes} | {as_much(peak / X.nbytes)} |")

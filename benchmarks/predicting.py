@@ -80,7 +80,7 @@ def compare(name, estimator, X, budget, folder):
             times[peer] = seconds
             # YDF counts whole trees as votes.
             assert np.mean(found == expected) > (0.8 if peer == "YDF" else 0.995), (name, peer)
-        report(f"{name}, {len(X):,} rows, threads={threads}", ours, times, 2)
+        report(f"{name}, {len(X):,} rows, threads={threads}", ours, times)
 
 
 def run(quick):
@@ -113,4 +113,4 @@ def run(quick):
             budget=budget,
         )
         assert found == np.ravel(expected).tolist()
-        report(f"`predict_one` of {kind}, depth 10", ours / 1000, {"onnxruntime": theirs / 1000}, 2)
+        report(f"`predict_one` of {kind}, depth 10", ours / 1000, {"onnxruntime": theirs / 1000})

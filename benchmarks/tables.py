@@ -69,7 +69,7 @@ def one_hot(X):
 def real(*names):
     """Those of the reference sets, by name, if `FUNCTREE_REFERENCE_DATA` says where they are."""
     if not os.environ.get("FUNCTREE_REFERENCE_DATA"):
-        print(f"| {', '.join(names)}: skipped, as FUNCTREE_REFERENCE_DATA is not set | | | | |")
+        print(f"| {', '.join(names)}: skipped, as FUNCTREE_REFERENCE_DATA is not set | | | |")
         return {}
     return {name: reference_set(name) for name in names}
 

@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import functree as ft
 from benchmarks import tables
-from benchmarks.timing import capped, duration, heading, race, report
+from benchmarks.timing import as_much, duration, heading, race, report
 from functree.learn.folds import fold_numbers
 from functree.learn.rows import all_rows
 
@@ -31,7 +31,7 @@ def compare_searches(name, X, y):
     alpha = path.alphas[path.leaves == model.leaf_count][0]
     nearest = np.abs(search.param_grid["ccp_alpha"] - alpha).argmin()
     assert search.cv_results_["mean_test_score"][nearest] > search.best_score_ - 0.01, name
-    report(name, ours, {"scikit-learn's grid search": theirs}, 20)
+    report(name, ours, {"scikit-learn's grid search": theirs})
 
 
 def run(quick):
@@ -58,5 +58,5 @@ def run(quick):
             + ", regression" * (not classes)
             + f", {classes} classes" * (classes > 2)
         )
-        verdict = capped(auto / full, 3 if rows >= 5_000_000 else None)
+        verdict = as_much(auto / full)
         print(f"| {name} | {duration(auto)} | CART {duration(full)} | {verdict} |")

@@ -69,4 +69,4 @@ def run(quick):
         for name, ours, theirs, apart in pairs(*tables.continuous(rows, columns)):
             (seconds, found), (peer, expected) = race(ours, theirs, budget=0.05 if quick else 0.5)
             np.testing.assert_allclose(found, expected, atol=apart, err_msg=name)
-            report(f"{name}, {rows:,} x {columns}", seconds, {"scikit-learn": peer}, 2)
+            report(f"{name}, {rows:,} x {columns}", seconds, {"scikit-learn": peer})
