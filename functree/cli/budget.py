@@ -62,7 +62,7 @@ def run(arguments: Namespace) -> Report:
     method = (
         f"{len(masks)}-fold cross-validation" if masks[1:] else f"{scores.rows:,} held-out rows"
     )
-    facts = {
+    facts: dict[str, Any] = {
         "metric": score_name(model),
         "measure": "flash" if arguments.cc else "tables",
         "method": method,

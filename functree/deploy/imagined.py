@@ -106,7 +106,7 @@ class _Boxes:
         places = (counts.cumsum() - counts)[taken] + self.random.integers(counts[taken])
         self.low[own, feature] = np.argsort(branches, kind="stable")[places]
         self.end[own, feature] = self.low[own, feature] + 1
-        return branches[self.low[rows, feature]]
+        return np.asarray(branches[self.low[rows, feature]])
 
     def points(self) -> Floats:
         places = self.random.integers(self.low, self.end).T
@@ -117,7 +117,7 @@ class _Boxes:
 def _values_at(feature: Feature, cuts: Floats, places: Indices) -> Floats:
     """A value for each place: the middle of its gap between cuts."""
     if feature.kind == "category" or not len(cuts):
-        return places * 1.0
+        return places.astype(np.float64)
     finite = cuts.clip(-1e37, 1e37)
     margin = max(np.ptp(finite) / len(cuts), abs(finite).max() * 1e-4) or 1.0
     edges = np.concatenate([[finite[0] - margin], finite, [finite[-1] + margin]])

@@ -62,7 +62,9 @@ def agreement(before: Model, after: Model, matrix: NDArray[Any], rows: str) -> s
 
 
 def _by_class(model: Model, labels: NDArray[Any], counted: NDArray[Any]) -> Floats:
-    return np.bincount(labels.astype(np.intp), counted, len(model.schema.classes)) * 1.0
+    return np.bincount(labels.astype(np.intp), counted, len(model.schema.classes)).astype(
+        np.float64
+    )
 
 
 def _recalls(model: Model, totals: Floats, was: Floats, now: Floats) -> str:

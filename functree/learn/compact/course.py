@@ -81,7 +81,7 @@ def course_for(
         wanted = (targets / units.size - units.centre / units.size)[None]
     if class_weight is not None:
         labels = rows.entries["label"]
-        totals = np.bincount(labels, weights, classes)
+        totals = np.bincount(labels, weights, classes).astype(np.float64)
         weights = weights * class_factors(schema.classes, totals, class_weight)[labels]
     features, hints = _screened(data, rows.weighing(weights), seed, threads), _hints(tree)
     values = data.values[np.ix_(rows.indices, features)]

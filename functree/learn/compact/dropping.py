@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 from attrs import evolve
@@ -12,6 +13,8 @@ from functree.learn.compact import kernels
 from functree.learn.compact.fitting import Block, Fit, pin
 from functree.learn.compact.pricing import Dictionary, Format
 from functree.learn.compact.rules import Rules
+
+Index: TypeAlias = int | np.intp
 
 
 def drop_rules(
@@ -84,7 +87,7 @@ class _Ledger:
         freedom = np.maximum(inverse.diagonal(), 1e-30)
         self.worth[terms] = self.stiffness[index] * self.fit.rules.amounts[terms] ** 2 / freedom
 
-    def strike(self, rule: int, output: int) -> None:
+    def strike(self, rule: Index, output: Index) -> None:
         index, term = self.places[rule, output].tolist()
         pin(self.fit, self.blocks[index], term, 0.0)
         self.fit.rules.paid[rule, output] = False

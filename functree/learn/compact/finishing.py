@@ -34,7 +34,7 @@ def room_for_tables(course: Course, budget: Budget) -> float:
     form = formats(outputs, budget.bytes)[0]
     lesson, sizes = course.lesson(form), [size + outputs for size in (32.0, 48.0, 64.0)]
     *_, last = stages(lesson, form, sizes, (course.seed,), 1)
-    probe = _model(course, fit_of(lesson, last.rules, last.ridge), form)
+    probe = _model(course, fit_of(lesson, last.rules, last.ridge), form)[1]
     return budget.bytes - budget.taken(probe) + export_bytes(probe, **budget.options)
 
 
@@ -50,22 +50,32 @@ def finished(
     newton_step(fit)
     trim(fit, form, size)
     if size == room:  # the guess at its size is a few bytes out
-        spare = budget.bytes - budget.taken(_model(course, fit, form))
+        spare = budget.bytes - budget.taken(_model(course, fit, form)[1])
         size = min(max(table_bytes(grid, fit.rules, form) + spare, 0.7 * room), 1.1 * room)
-    best, least, rounds = fit.rules, math.inf, _rounds(course, trial, room)
-    random = np.random.default_rng(course.seed)
+    random, rounds, reached = np.random.default_rng(course.seed), _rounds(course, trial, room), []
     for _ in range(rounds):
         renew(fit, form, size, random, threads)
         advance(0.2 / rounds)
-        if (loss := fit.penalised_loss()) < least:
-            best, least = fit.rules.copy(), loss
-    fit = fit_of(fit.lesson, best, fit.ridge)
+        reached.append((fit.penalised_loss(), fit.rules.copy()))
+    # Rounding and the real size cost some sums more than others, so a few go through.
+    finalists = sorted(reached, key=lambda pair: pair[0])[: 1 + rounds // 15]
+    fitting = (
+        _made_to_fit(course, fit_of(fit.lesson, rules, fit.ridge), form, budget)
+        for _, rules in finalists
+    )
+    return min(fitting, key=lambda pair: pair[0])[1]
+
+
+def _made_to_fit(
+    course: Course, fit: Fit, form: Format, budget: Budget
+) -> tuple[float, Model | None]:
     while len(fit.rules) > 1:
-        if (over := budget.taken(model := _model(course, fit, form)) - budget.bytes) <= 0:
-            return model
-        size = table_bytes(grid, fit.rules, form)
-        trim(fit, form, size - min(over, size / 4))
-    return None
+        loss, model = _model(course, fit, form)
+        if (over := budget.taken(model) - budget.bytes) <= 0:
+            return loss, model
+        size = table_bytes(fit.lesson.grid, fit.rules, form)
+        trim(fit, form, size - min(over / 2, size / 4))
+    return math.inf, None
 
 
 def _start(course: Course, trial: Trial, room: float) -> tuple[Fit, float]:
@@ -73,7 +83,7 @@ def _start(course: Course, trial: Trial, room: float) -> tuple[Fit, float]:
     lesson, first = course.lesson(trial.form), trial.folds[0]
     ridge = math.exp(np.mean([math.log(stage.ridge) for stage in trial.folds]))
     full = first.bytes > _NEARLY_FULL * room
-    if len(trial.folds) == 1 or (full and not _overfits(course, first)):
+    if len(trial.folds) == 1 or (full and (trial.hungry or not _overfits(course, first))):
         return fit_of(lesson, first.rules, ridge), room if full else first.bytes
     lesson = taught(
         lesson, [stage.rules for stage in trial.folds], np.random.default_rng(course.seed)
@@ -90,7 +100,7 @@ def _rounds(course: Course, trial: Trial, room: float) -> int:
     """As many as there is time for, where they would help."""
     (outputs, rows), first = course.wanted.shape, trial.folds[0]
     fewest, most = _ROUNDS
-    if _overfits(course, first) or first.bytes <= _NEARLY_FULL * room:
+    if (_overfits(course, first) and not trial.hungry) or first.bytes <= _NEARLY_FULL * room:
         return fewest
     return int(
         np.clip(
@@ -99,9 +109,11 @@ def _rounds(course: Course, trial: Trial, room: float) -> int:
     )
 
 
-def _model(course: Course, fit: Fit, form: Format) -> Model:
+def _model(course: Course, fit: Fit, form: Format) -> tuple[float, Model]:
+    """The loss once rounded, and the model."""
     found = rounded(fit, form)
     settled = fit_of(fit.lesson, found.rules, fit.ridge)
     move_thresholds(settled, form)
     found = found._replace(rules=settled.rules)
-    return model_of(course.schema, course.grids(form.marks), found, course.units, course.counts)
+    model = model_of(course.schema, course.grids(form.marks), found, course.units, course.counts)
+    return settled.penalised_loss(), model

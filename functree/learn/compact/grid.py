@@ -186,7 +186,7 @@ def _choices(finite: Floats, marks: int, finest: int, longest: int) -> Floats:
             (firsts[np.argsort(abs(firsts), kind="stable"), None] + np.arange(marks)) * step
         )
     choices = np.concatenate(found)
-    return choices[abs(choices).max(axis=1, initial=0) < 3e38]
+    return np.asarray(choices[abs(choices).max(axis=1, initial=0) < 3e38])
 
 
 def _shortest_between(low: float, high: float, finest: int) -> tuple[float, float]:

@@ -21,6 +21,8 @@ from functree.model import Model, trusted_model
 from functree.prediction.batch import answers
 
 _SELDOM = 0.05
+# A sum that is short of bytes keeps about this share of its errors once it is finished.
+_FINISHED = 0.9
 
 
 def grower_for(data: Dataset, budget: Budget, class_weight: Any) -> CART:
@@ -66,7 +68,9 @@ def tree_wins(
             of_sum = np.square(scores[0] - course.wanted[0, held])
             of_tree = np.square(said / size - targets / size)
             plain += np.square(course.wanted[0, held]).sum()
-        margins.append((of_sum - of_tree) * course.weights[held])
+        margins.append(
+            (of_sum * (_FINISHED if trial.hungry else 1) - of_tree) * course.weights[held]
+        )
         errors += of_tree.sum()
     margin = np.concatenate(margins)
     if errors <= _SELDOM * plain and margin.mean() >= 0:

@@ -253,7 +253,7 @@ def _flip(
         rise += math.log(norm / answers.norms[row])
         if do:
             answers.norms[row] = norm
-    return -rise * answers.weights[row]
+    return float(-rise * answers.weights[row])
 
 
 @inner

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
+
 from functree.learn.compact.course import Course
 from functree.learn.compact.growing import Stage, stages
 from functree.learn.compact.pricing import Format, formats
@@ -20,15 +22,18 @@ _RACE_BYTES = 256
 _PATIENCE = 2.0
 # A larger sum is better only if it loses this much less.
 _WORTHWHILE = 0.002
+# A sum is short of bytes, not of rows, if it loses less than this beside one of half its size.
+_HUNGRY = 0.9
 # With fewer rows, a closer fit to them is no better on others, so the search is hastier.
 _MANY_ROWS = 3_000
 
 
 class Trial(NamedTuple):
-    """Each fold's sum at the size that did best."""
+    """Each fold's sum at the size that did best, and whether it gained much over half that."""
 
     form: Format
     folds: list[Stage]
+    hungry: bool
 
 
 def tried(course: Course, room: float, threads: int, advance: Advance) -> Trial:
@@ -56,14 +61,17 @@ def tried(course: Course, room: float, threads: int, advance: Advance) -> Trial:
     _, entry, winner = min(thread_map(race, range(len(entrants)), threads))
     form, best, least = entrants[entry], list[Stage](), math.inf
     paths = [winner, *(path(form, fold, entry) for fold in range(1, len(course.folds)))]
+    losses = []
     for size in sizes:
         reached = thread_map(next, paths, threads)
         advance(0.5 * size / sum(sizes))
-        if (loss := sum(stage.held_out for stage in reached)) < least * (1 - _WORTHWHILE):
-            best, least = reached, loss
+        losses.append(sum(stage.held_out for stage in reached))
+        if losses[-1] < least * (1 - _WORTHWHILE):
+            best, least = reached, losses[-1]
         elif size > _PATIENCE * best[0].bytes + 64:
             break
-    return Trial(form, best)
+    at_half = np.interp(best[0].bytes / 2, sizes[: len(losses)], losses)
+    return Trial(form, best, bool(least < _HUNGRY * at_half))
 
 
 def _sizes(room: float, outputs: int, rows: int) -> list[float]:
