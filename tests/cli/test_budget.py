@@ -19,7 +19,8 @@ def test_budget_shows_what_more_bytes_buy(functree, sums):
 
 
 def test_budget_stops_where_more_would_not_help(functree):
-    pd.DataFrame({"x": range(60), "y": ["a"] * 30 + ["b"] * 30}).to_csv("step.csv", index=False)
+    step = {"x": [*range(30), *range(100, 130)], "y": ["a"] * 30 + ["b"] * 30}
+    pd.DataFrame(step).to_csv("step.csv", index=False)
     lines = functree("budget step.csv -t y --folds 2").out.splitlines()
     assert lines[0].split() == ["budget", "bytes", "of", "tables", "accuracy"]
     assert len(lines) == 4 and "would not help" in lines[-1]

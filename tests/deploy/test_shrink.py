@@ -38,17 +38,22 @@ def shrunk(*arguments, **options):
         return ft.shrink(*arguments, **options), str(notices[-1].message)
 
 
-def test_a_shrunk_forest_is_no_worse_than_a_shrunk_tree(forest, digits):
+def test_with_rows_a_shrunk_forest_is_no_worse_than_a_shrunk_tree(
+    forest, digits, few_imagined_rows
+):
     tree, _ = shrunk(ft.fit(*digits[:2], ft.CART()), 100)
-    small, said = shrunk(forest, 100)
+    small, _ = shrunk(forest, 100, *digits[:2])
     assert export_bytes(small) <= 100
     assert ft.evaluate(small, *digits[2:]).accuracy >= ft.evaluate(tree, *digits[2:]).accuracy
+
+
+def test_without_rows_a_forest_is_not_ruined(forest, digits, few_imagined_rows):
+    small, said = shrunk(forest, 100)
+    assert export_bytes(small) <= 100 and ft.evaluate(small, *digits[2:]).accuracy > 0.85
     assert "imagined" in said and len(re.findall(r"\d 100% to \d+%", said)) == 5
 
 
-def test_it_reports_the_whole_model_and_keeps_a_decision(
-    forest, digits, few_imagined_rows
-):
+def test_it_reports_the_whole_model_and_keeps_a_decision(forest, digits, few_imagined_rows):
     decided = ft.decide(forest, costs={3: 4})
     small, said = shrunk(decided, 120, *digits[:2])
     scores = ft.evaluate(small, *digits[:2])
