@@ -9,12 +9,17 @@ from tests.warm import warm_up
 
 TOPICS = [
     "cart",
+    "constrained",
     "large",
     "c45",
     "tuning",
     "accuracy",
+    "lookahead",
     "forests",
     "predicting",
+    "boosted",
+    "importing",
+    "proofs",
     "workflow",
     "exports",
     "files",
@@ -22,10 +27,12 @@ TOPICS = [
     "showing",
     "embedded",
 ]
+# These take many minutes each, and run only when named.
+SLOW_TOPICS = ["budget", "embedded_boosted", "optimal", "cluster"]
 
 parser = argparse.ArgumentParser(description="Time functree beside its peers, as Markdown tables.")
-parser.add_argument("topics", nargs="*", metavar="topic", help=", ".join(TOPICS))
-parser.add_argument("--quick", action="store_true", help="smaller inputs: about two minutes")
+parser.add_argument("topics", nargs="*", metavar="topic", help=", ".join(TOPICS + SLOW_TOPICS))
+parser.add_argument("--quick", action="store_true", help="smaller inputs")
 arguments = parser.parse_args()
 
 warnings.simplefilter("ignore")

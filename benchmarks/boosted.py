@@ -11,7 +11,6 @@ import lightgbm
 import numpy as np
 import onnxmltools
 import onnxruntime
-import pandas as pd
 import tl2cgen
 import treelite
 import xgboost
@@ -19,20 +18,11 @@ from onnxmltools.convert.common.data_types import FloatTensorType
 
 import functree as ft
 from benchmarks import tables
+from benchmarks.budget_tables import BUDGET_TABLES, budget_table
 from benchmarks.timing import heading, race, report
 
-BUDGET_TABLES = ("letter", "adult", "pendigits", "spambase", "calhousing", "kin8nm")
 # Beyond this, TL2cgen's C takes minutes to compile.
 MOST_COMPILED_LEAVES = 13_000
-
-
-def budget_table(name):
-    """One of the six tables as float32 numbers, with text columns one-hot."""
-    reference = Path(os.environ["FUNCTREE_REFERENCE_DATA"])
-    paths = (reference / f"{name}.csv", reference.with_name("budget") / f"{name}.csv")
-    frame = pd.read_csv(next(path for path in paths if path.exists()))
-    X, y = np.asarray(tables.one_hot(frame.iloc[:, :-1]), np.float32), frame.iloc[:, -1].to_numpy()
-    return X, y if y.dtype.kind == "f" else np.unique(y, return_inverse=True)[1]
 
 
 def fitted(library, X, y, **options):

@@ -53,7 +53,7 @@ def run(quick):
     heading("CART fit: other shapes, full trees")
     ratios = [compare(name, X, y, budget, **options) for name, X, y, options in shapes(shrink)]
     mean = geometric_mean(ratios)
-    print(f"| geometric mean | | | {mean:.1f}x | |")
+    print(f"| geometric mean | | | {mean:.1f}x |")
 
 
 def shapes(shrink):

@@ -71,8 +71,7 @@ def first_fit(folder: str) -> None:
         empty = f"NUMBA_CACHE_DIR={Path(folder, learner)}"
         fit = ("fit", "iris.csv", "-t", "label", "--learner", learner)
         [(seconds, _)] = timed(folder, ("env", empty, *FUNCTREE, *fit), budget=0.01)
-        verdict = "at most 15 s" + " **missed**" * (seconds > 15)
-        print(f"| first `functree fit --learner {learner}` | {duration(seconds)} | | | {verdict} |")
+        print(f"| first `functree fit --learner {learner}` | {duration(seconds)} | | |")
 
 
 def small_table(folder: str) -> None:

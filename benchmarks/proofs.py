@@ -7,10 +7,10 @@ import numpy as np
 import veritas
 
 import functree as ft
-from benchmarks.boosted import budget_table, fitted
+from benchmarks.boosted import fitted
+from benchmarks.budget_tables import BUDGET_TABLES, budget_table
 from benchmarks.timing import duration
 
-TABLES = ("adult", "spambase", "calhousing", "kin8nm", "pendigits", "letter")
 SECONDS = 2
 
 
@@ -73,7 +73,7 @@ def run(quick):
         "\n### Bounds\n\n| Table | functree: settled, time | Veritas | Ratio |\n|---|---|---|---|"
     )
     found = {}
-    for name in TABLES[1:2] if quick else TABLES:
+    for name in ["spambase"] if quick else BUDGET_TABLES:
         X, y = budget_table(name)
         found[name] = regional(name, fitted("XGBoost", X, y), X, 2 if quick else 8)
     print(

@@ -42,7 +42,7 @@ def test_a_forest_has_the_whole_tables_schema_statistics_and_score():
 
 
 def test_another_learner_says_what_it_sampled_and_is_refitted_on_everything():
-    with pytest.warns(ft.FunctreeNotice, match=r"a sample of 1,\d\d\d of the 6,000 rows"):
+    with pytest.warns(ft.FunctreeNotice, match=r"a sample of 1,\d\d\d of the 5,999 rows"):
         model = ft.fit(ROWS[["n", "c", "y"]], ROWS["x"], ft.CART(max_depth=3))
     assert model.tree.stats.weight == 5999
     assert model.tree.stats.answer == pytest.approx(FRAME.x.mean())
