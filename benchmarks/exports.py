@@ -103,7 +103,8 @@ def verifying(folder: Path, quick: bool) -> None:
         start = time.perf_counter()
         ft.export(model, path)
         middle = time.perf_counter()
-        assert (found := ft.verify(model, path)).ok
+        found = ft.verify(model, path)
+        assert found.ok
         times = map(duration, (middle - start, time.perf_counter() - middle))
         counts = (f"{n:,}" for n in (trees, model.leaf_count, found.rows))
         print("| " + " | ".join([path.suffix, *counts, *times]) + " |", flush=True)

@@ -11,7 +11,7 @@ from functree.analysis.alignment import aligned
 from functree.analysis.equivalence import are_lone, require_comparable
 from functree.analysis.overlay import region_of_both
 from functree.analysis.regions import Region
-from functree.analysis.spans import CodeSet, Interval, beside
+from functree.analysis.spans import CodeSet, Interval, Span, beside
 from functree.data.inputs import input_matrix
 from functree.model import Model
 from functree.prediction.batch import locate, predict, predict_proba
@@ -62,7 +62,7 @@ def changed_rows(a: Model, b: Model, X: Any, probabilities: bool, tolerance: flo
 
 def _around(model: Model, matrix: Any, rows: list[int]) -> Region:
     """A few conditions that these rows all meet, chosen to leave out most of the others."""
-    schema, spans, inside = model.schema, [], []
+    schema, spans, inside = model.schema, list[Span](), []
     with np.errstate(over="ignore"):
         columns = matrix.astype(schema.precision).T
     for feature, column in zip(schema.features, columns, strict=True):

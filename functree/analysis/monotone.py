@@ -108,4 +108,5 @@ def _change(search: Search, place: int | None, sign: int) -> Change | None:
         goals = moved(model, model, None if place is None else classes[place], sign, 0)
     if (found := search.find(goals, lambda rows: wrong_way(*answers(rows)))) is None:
         return None
-    return change_of(search.space.region_of(found.box), *found.rows, tuple(answers(found.rows)))
+    low, high = found.rows
+    return change_of(search.space.region_of(found.box), low, high, tuple(answers(found.rows)))

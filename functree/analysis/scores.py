@@ -92,7 +92,10 @@ class ClassificationScores(_Scores):
             (name, f"{sum(counts):,}", f"{self.precision[label]:.1%}", f"{self.recall[label]:.1%}")
             for name, label, counts in zip(names, self.classes, self.confusion, strict=True)
         ]
-        found = [*_Scores.grids(self), [("class", "rows", "precision", "recall"), *each]]
+        found: list[list[tuple[str, ...]]] = [
+            *_Scores.grids(self),
+            [("class", "rows", "precision", "recall"), *each],
+        ]
         if len(names) <= MATRIX_CLASSES:
             lines = zip(names, self.confusion, strict=True)
             matrix = [(name, *(f"{count:,}" for count in counts)) for name, counts in lines]

@@ -55,6 +55,7 @@ def trial(model: Model, path: Path, matrix: NDArray[Any]) -> Trial:
             ends = finished - slack, finished + slack
         ends = ends[0].astype(api.output_dtype), ends[1].astype(api.output_dtype)
     expected: NDArray[Any]
+    bounds: dict[str, Any]
     if choice is None:
         expected, bounds = finished[:, 0], {"predict": ends}
     else:

@@ -123,7 +123,7 @@ def _answers(nodes: flat.Nodes, outputs: int, middle: Floats) -> tuple[Any, Floa
     if outputs == 1:
         return np.zeros(1, np.intp), nodes.answer[:, None] - middle
     spoken, column = np.unique(nodes.share_class, return_inverse=True)
-    table = flat.proportions(nodes._replace(share_class=column), len(spoken))
+    table = flat.proportions(nodes._replace(share_class=column.astype(np.int32)), len(spoken))
     return spoken, table - middle[spoken]
 
 

@@ -176,7 +176,7 @@ def _uses_entropy(nodes: flat.Nodes) -> bool:
     return bool(nodes.weight @ entropy < nodes.weight @ gini)
 
 
-def _alike(old: flat.Nodes, new: flat.Nodes) -> bool:
+def _alike(old: Any, new: Any) -> bool:
     """Whether only the order of addition tells two trees apart."""
     slack = {"impurity": 1e-12 * abs(old.impurity).max(), "answer": 1e-13 * abs(old.answer).max()}
     return all(

@@ -66,7 +66,9 @@ def ensemble(
     order = keys.argsort(kind="stable")
 
     def found(tree: Index, node: Index) -> Index:
-        return order.take(keys.searchsorted(tree << 32 | node, sorter=order), mode="clip")
+        return np.asarray(
+            order.take(keys.searchsorted(tree << 32 | node, sorter=order), mode="clip")
+        )
 
     codes = {mode: code for code, mode in enumerate(_MODES)}
     holds = np.array(list(_MODES.values()))[np.array([codes[mode] for mode in modes], np.intp)]

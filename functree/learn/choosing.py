@@ -81,7 +81,7 @@ def candidates_of(
         losses += LEAF_COST * leaves / len(attempts[0].posed.rows.entries)
     if settings.confidences:  # only a larger tree than error-based pruning's must show more
         losses[:, :path] += OPTIMISM * error * (leaves[:path] > leaves[path:].min())
-    if rows >= SHARP_ROWS and getattr(attempts[0].posed.learner, "jitter", 0):
+    if rows >= SHARP_ROWS and getattr(attempts[0].posed.learner, "jitter", None):
         losses += error
     doubtful = surprise > np.maximum(surprise.min(axis=0), CLEARLY_BETTER)
     for_smoothing = means[kind] + (kind == ERROR) * SHARE_IN_SMOOTHING * means[LOG_LOSS]

@@ -46,7 +46,7 @@ def first_move(nodes: flat.Nodes, classes: int) -> Move | None:
 
 def _column(posed: Problem, rows: Rows, feature: int) -> NDArray[Any]:
     with np.errstate(over="ignore"):
-        return posed.data.values[rows.indices, feature].astype(posed.data.schema.precision)
+        return np.array(posed.data.values[rows.indices, feature], posed.data.schema.precision)
 
 
 def takes_second(posed: Problem, rows: Rows, move: Move) -> NDArray[np.bool_]:
@@ -56,9 +56,9 @@ def takes_second(posed: Problem, rows: Rows, move: Move) -> NDArray[np.bool_]:
         case Threshold(_, value):
             return ~(column <= value) if move.default else column > value
         case Categories(_, groups):
-            return np.isin(column, groups[1 - move.default]) != bool(move.default)
+            return np.asarray(np.isin(column, groups[1 - move.default]) != bool(move.default))
         case _:
-            return np.isnan(column)
+            return np.asarray(np.isnan(column))
 
 
 def played(posed: Problem, rows: Rows, move: Move) -> Fork[Rows] | None:

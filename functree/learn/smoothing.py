@@ -41,7 +41,7 @@ def smoothed(posed: Problem, nodes: flat.Nodes, amount: float) -> flat.Nodes:
     owner, starts = flat.owners(counts), flat.offsets(counts)[:-1]
     shares /= np.add.reduceat(shares, starts)[owner]
     if posed.job["monotone"][0]:
-        return voting(nodes, _kept_monotone(posed, nodes, np.bincount(owner, shares * labels)))
+        return voting(nodes, _kept_monotone(posed, nodes, np.add.reduceat(shares * labels, starts)))
     heaviest = np.flatnonzero(shares == np.maximum.reduceat(shares, starts)[owner])
     answer = labels[heaviest[heaviest.searchsorted(starts)]].astype(np.float64)
     return nodes._replace(answer=answer, share_count=counts, share_class=labels, share=shares)
@@ -100,4 +100,4 @@ def _kept_monotone(posed: Problem, nodes: flat.Nodes, answers: Floats) -> Floats
         lower, upper = np.where(directions[splits] > 0, children, children[::-1])
         own = directions[splits] != 0
         high[lower[own]] = low[upper[own]] = middle[own]
-    return answers.clip(low, high)  # type: ignore[no-any-return]
+    return answers.clip(low, high)

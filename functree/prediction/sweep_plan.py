@@ -112,7 +112,7 @@ def _grouped(meaning: Lowered, tops: NDArray[Any], is_exit: Any) -> tuple[Any, F
     by_node[counts > 0] = amounts
     spare = -np.bincount(tops["output"]) % TOGETHER
     idle = np.zeros(spare.sum(), TOP)
-    idle["output"], idle["exits"] = flat.owners(spare), np.count_nonzero(is_exit)
+    idle["output"], idle["exits"] = flat.owners(spare.astype(np.int32)), np.count_nonzero(is_exit)
     tops = np.concatenate([tops, idle])
     return tops[np.argsort(tops["output"], kind="stable")], np.append(by_node[is_exit], -0.0)
 

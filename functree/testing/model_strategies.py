@@ -55,6 +55,7 @@ def models(
     schema = schema or draw(schemas(**schema_options))
     classes, most = len(schema.classes), max(min_trees, max_trees)
     fits = {Single: min_trees == 1, Votes: classes and most > 1, Mean: most > 1, Sum: classes != 1}
+    kind: type[Combine]
     if combines is None:
         kind, least = Votes if classes else Mean, min_trees
     else:

@@ -54,10 +54,11 @@ def amounts_of(model: Model, output: int) -> Floats:
         meaning = lowered(model)
         counts, outputs, amounts = meaning.payments
         if isinstance(meaning.choice, ByLeaf) and output < 0:
-            known[output] = (meaning.choice.labels == ~output) * 1.0
+            known[output] = (meaning.choice.labels == ~output).astype(np.float64)
         else:
             own = outputs == output
-            known[output] = np.bincount(flat.owners(counts)[own], amounts[own], len(counts)) * 1.0
+            known[output] = np.zeros(len(counts))
+            known[output][flat.owners(counts)[own]] = amounts[own]
     return known[output]
 
 

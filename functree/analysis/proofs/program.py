@@ -181,8 +181,8 @@ class Program:
         for variable in list(self.edges):
             allowed = self._within(variable, self.space.start[variable])
             ordering.append((list(allowed), list(allowed.values()), 1.0, math.inf))
-            columns = [column for _, column in sorted(self.edges[variable].items())]
-            ordering += [([a, b], [-1, 1], 0, math.inf) for a, b in pairwise(columns)]
+            rising = [column for _, column in sorted(self.edges[variable].items())]
+            ordering += [([a, b], [-1, 1], 0, math.inf) for a, b in pairwise(rising)]
         columns, entries, least, most = zip(*self.rows, *ordering, ([0], [1], 1, 1), strict=True)
         starts = np.array([0, *accumulate(map(len, columns))], np.int32)
         cost, whole = np.zeros(self.width), np.zeros(self.width, np.int32)

@@ -6,7 +6,7 @@ That holds in floating point too, since rounding keeps order.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -57,7 +57,7 @@ def _overlapping(
     later = np.flatnonzero(owner[1:] == owner[:-1]) + 1
     leaves_before, found = flat.offsets(nodes.arity == 0), np.zeros(len(ends), np.bool_)
 
-    def extreme(reduce: np.ufunc, amounts: flat.Floats, children: object) -> flat.Floats:
+    def extreme(reduce: np.ufunc, amounts: flat.Floats, children: Any) -> flat.Floats:
         edges = leaves_before[np.c_[below[children], ends[below[children]]]]
         # From the last subtree back, so that nothing is reduced between one and the next.
         order, extremes = np.argsort(-edges[:, 0], kind="stable"), np.empty(len(edges))

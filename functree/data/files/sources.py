@@ -37,7 +37,7 @@ _PACKINGS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ\0": lzma.open}
 
 @contextmanager
 def on_disk(source: Source) -> Iterator[tuple[Path, Path]]:
-    """The source as a regular file, unpacked, and a folder for working copies. "-" is standard input."""
+    """The source as a regular file, unpacked, and a folder for copies. "-" is standard input."""
     with tempfile.TemporaryDirectory(prefix="functree-") as folder:
         path = Path(folder, "input")
         if source == "-":

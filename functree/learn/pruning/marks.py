@@ -68,4 +68,4 @@ def _no_better(
     gains, parents = flat.savings(nodes, losses).tolist(), flat.parents(nodes).tolist()
     for node in range(len(gains) - 1, 0, -1):
         gains[parents[node]] += max(gains[node], 0)
-    return np.array(gains) <= TIE * 1e-3 * losses[0]
+    return np.array(gains) <= float(TIE * 1e-3 * losses[0])

@@ -100,7 +100,7 @@ def _weighed(model: Model) -> Sequence[flat.Nodes]:
     for nodes in model.nodes:
         owner, shares = flat.owners(nodes.share_count), nodes.share * class_costs[nodes.share_class]
         totals = np.bincount(owner, shares)
-        gini = 1 - np.bincount(owner, (shares / totals[owner]) ** 2)
+        gini = 1 - np.bincount(owner, (shares / totals[owner]) ** 2).astype(np.float64)
         forest.append(nodes._replace(weight=nodes.weight * totals, impurity=gini))
     return forest
 

@@ -26,7 +26,11 @@ def spared(nodes: flat.Nodes) -> NDArray[np.bool_]:
     made = nodes.by_hand > 0
     if not nodes.weight.all():  # no learner gives an empty branch an answer of its own
         made |= (nodes.weight == 0) & (nodes.answer != nodes.answer[flat.parents(nodes)])
-    return _range_sums(made * 1.0, slice(-1), flat.ends(nodes)) > 0 if made.any() else made
+    return (
+        _range_sums(made.astype(np.float64), slice(-1), flat.ends(nodes)) > 0
+        if made.any()
+        else made
+    )
 
 
 def cut(nodes: flat.Nodes, to_leaf: NDArray[np.bool_]) -> flat.Nodes:
