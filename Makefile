@@ -3,7 +3,7 @@ BIN := .venv/bin
 
 .PHONY: demo test lint soak mutants bench bench-quick clean
 
-demo: .venv/verify.installed  ## fit the penguins, write all five exports and check that they agree
+demo: .venv/verify.installed  ## fit the penguins to a tree and a budget, write the exports and check that they agree
 	$(BIN)/python examples/demo.py
 
 test: .venv/dev.installed
