@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 settings.register_profile(
     "functree",
@@ -14,6 +14,8 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("functree")
+# For planted bugs, where any failing example will do.
+settings.register_profile("unshrunk", settings(), phases=[Phase.generate])
 
 
 @pytest.hookimpl(wrapper=True)

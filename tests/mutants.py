@@ -313,13 +313,45 @@ MUTANTS = [
         'f"{x} > {double(above)}"',
         "tests/exports/test_sql.py",
     ),
+    (
+        "exporters/c/bit_inputs.py",
+        "((digits - 1u) >> shift) + 1",
+        "(digits >> shift) + 1",
+        "tests/exports/test_bit_layout.py",
+    ),
+    (
+        "exporters/c/bit_layout.py",
+        '"    i += skip;"',
+        '"    (void)skip;"',
+        "tests/exports/test_bit_layout.py",
+    ),
+    (
+        "functree/learn/compact/kernels.py",
+        "line[term] -= coupling",
+        "line[term] += coupling",
+        "tests/learn/test_compact.py",
+    ),
+    (
+        "functree/deploy/cutting.py",
+        "at < count or spared(nodes)[0]",
+        "at < count",
+        "tests/deploy/test_shrink.py",
+    ),
 ]
 
 
 def is_caught(copy, file, right, wrong, tests):
     source = (copy / file).read_text()
     (copy / file).write_text(source.replace(right, wrong, 1))
-    command = [sys.executable, "-m", "pytest", "-x", "-q", *tests.split()]
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-x",
+        "-q",
+        "--hypothesis-profile=unshrunk",
+        *tests.split(),
+    ]
     status = subprocess.run(command, cwd=copy, capture_output=True).returncode
     (copy / file).write_text(source)
     return status == 1 or status < 0  # a test failed, or the bug crashed it
