@@ -188,3 +188,10 @@ def test_counterfactuals(model, norm, data):
     if found:
         assert ft.predict_one(model, found.row) == found.answer != answer
         assert not set(found.changes) & set(fixed)
+
+
+def test_a_class_that_wins_only_by_a_tie_is_found():
+    first, second = (ft.Leaf(ft.Stats(1, 0, ft.Vote(np.eye(2)[label], label))) for label in (0, 1))
+    stump = ft.Split(ft.Threshold(0, 0), [second, first], 0, second.stats)
+    model = ft.Model(ft.Schema([ft.Feature("x")], "y", "ab"), [stump, stump, second, second])
+    assert list(ft.outcomes(model)) == ["a", "b"]
