@@ -6,6 +6,7 @@ python tests/fuzz/fuzz_onnx.py -max_total_time=600 -rss_limit_mb=4096
 The bytes choose edits to the attributes of sound graphs, since raw bytes seldom parse.
 """
 
+import inspect
 import sys
 import tempfile
 import warnings
@@ -18,10 +19,7 @@ from skl2onnx import to_onnx
 from sklearn.ensemble import GradientBoostingRegressor, RandomForestClassifier
 
 import functree as ft
-
-# Kernels cannot be compiled from instrumented code.
-with atheris.instrument_imports(include=["functree.importers.onnx_models"]):
-    from functree.importers.onnx_models import from_onnx
+from functree.importers import onnx_models, onnx_trees
 
 VALUES = {
     "ints": [-1, 0, 1, 2, 3, 7, 2**31, 2**62],
@@ -57,7 +55,7 @@ def one_input(data):
         if attribute.type == attribute.INT:
             attribute.i = choices.PickValueInList(VALUES["ints"])
     try:
-        model = from_onnx(graph)
+        model = ft.from_onnx(graph)
     except ft.FunctreeError:
         return
     assert ft.Model(model.schema, model.trees, model.combine, model.decision).leaf_count
@@ -65,8 +63,12 @@ def one_input(data):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
+    for module in (onnx_models, onnx_trees):  # not the kernels, which could then not be compiled
+        for _, function in inspect.getmembers(module, inspect.isfunction):
+            if function.__module__ == module.__name__:
+                atheris.instrument_func(function)
     GRAPHS = list(graphs())
     for sound in GRAPHS:
-        from_onnx(sound)
+        ft.from_onnx(sound)
     atheris.Setup(sys.argv, one_input)
     atheris.Fuzz()
