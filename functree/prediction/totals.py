@@ -27,6 +27,8 @@ _NO_ENTRIES = np.empty(0, ENTRY)
 _DENSE_CELLS = 64
 # With fewer, planning a sweep takes longer than it saves.
 _SWEPT_TREES, _SWEPT_ROWS = 4, 1000
+# In larger trees most of a path lies below what is swept, and a plain descent is quicker.
+_SWEPT_LEAVES = 400
 
 
 def totalled(
@@ -110,7 +112,8 @@ def _paths(model: Model) -> Router:
 
 
 def _plan(model: Model) -> Plan | None:
-    return sweep_plan(model, paths_of(model))
+    is_small = model.leaf_count <= _SWEPT_LEAVES * len(model.trees)
+    return sweep_plan(model, paths_of(model)) if is_small else None
 
 
 def _payout(model: Model) -> Payout:

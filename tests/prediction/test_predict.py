@@ -128,7 +128,8 @@ def test_the_kernels_for_many_rows_and_for_one_follow_the_definition(monkeypatch
 
 @pytest.mark.parametrize("classes", [0, 2, 7])
 @pytest.mark.parametrize("depth", [5, None])
-def test_sweeping_a_large_forest_gives_what_descending_it_does(classes, depth):
+def test_sweeping_a_large_forest_gives_what_descending_it_does(classes, depth, monkeypatch):
+    monkeypatch.setattr("functree.prediction.totals._SWEPT_LEAVES", 10_000)
     random = np.random.default_rng(classes)
     X = np.c_[random.normal(size=(6000, 2)), random.integers(0, 40, (6000, 2))]
     y = X[:, 0] * X[:, 1] + X[:, 2] % 3 + random.normal(size=6000)

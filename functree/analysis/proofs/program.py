@@ -156,23 +156,23 @@ class Program:
         import highspy
 
         self.space.clock.check()
+        if above > -math.inf:  # as a row, since the option objective_bound is not for integers
+            self._add(self.objective, above / self.unit - self.margin)
         solver, status = highspy.Highs(), highspy.HighsModelStatus
         options = _OPTIONS | {"time_limit": max(self.space.clock.left, 0.0)}
-        options["objective_bound"] = self.margin - above / self.unit
         options |= {"mip_max_improving_sols": 1} if first_will_do else {}
         for name, value in options.items():
             solver.setOptionValue(name, value)
         solver.passModel(*self._arrays())
         solver.run()
         ended, info = solver.getModelStatus(), solver.getInfo()
-        if ended in (status.kInfeasible, status.kObjectiveBound):
+        if ended == status.kInfeasible:
             return Solution(None, above, True)
         if ended not in (status.kOptimal, status.kTimeLimit, status.kSolutionLimit):
             raise FunctreeError(f"the solver failed: {solver.modelStatusToString(ended)}")
         bound = max((self.margin - info.mip_dual_bound) * self.unit, above)
         solved = info.primal_solution_status == highspy.SolutionStatus.kSolutionStatusFeasible
-        beats = solved and self.margin - info.objective_function_value >= above / self.unit
-        point = self._point(solver.getSolution().col_value) if beats else None
+        point = self._point(solver.getSolution().col_value) if solved else None
         return Solution(point, bound, ended != status.kTimeLimit)
 
     def _arrays(self) -> tuple[Any, ...]:
