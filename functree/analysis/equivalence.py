@@ -145,34 +145,52 @@ def _differences(
     a: Model, b: Model, where: Where | None, probabilities: bool, tolerance: float, clock: Clock
 ) -> Iterator[Difference]:
     models = [own.model for own in aligned(a, b)]
-    within, trees = region_where(models[0].schema, where), [model.tree for model in models]
-    ranges = [_ranges(tree) for tree in trees] if not a.schema.classes else []
+    within = region_where(models[0].schema, where)
+    if a.schema.classes:
+        return _label_differences(models, within, probabilities, tolerance, clock)
+    return _value_differences(models, within, tolerance, clock)
+
+
+def _label_differences(
+    models: list[Model], within: Region, probabilities: bool, tolerance: float, clock: Clock
+) -> Iterator[Difference]:
+    a, b = models
+    decide_alike = (a.schema.classes, a.decision) == (b.schema.classes, b.decision)
 
     def alike(ours: Tree, theirs: Tree) -> bool:
         clock.check()
-        if not ranges:
-            return ours is theirs and (a.schema.classes, a.decision) == (
-                b.schema.classes,
-                b.decision,
-            )
-        (low, high), (least, most) = ranges[0][id(ours)], ranges[1][id(theirs)]
+        return decide_alike and ours is theirs
+
+    for region, *leaves in overlay(a.tree, b.tree, within, alike):
+        votes: list[Any] = [leaf.stats.answer for leaf in leaves]
+        old, new = map(_label, models, votes)
+        if old != new:
+            yield Difference(region, (old, new), models)
+        elif probabilities:
+            each = zip(models, votes, strict=True)
+            shares = ((model.schema.classes, vote.proportions) for model, vote in each)
+            if found := parting_shares(*shares, by=tolerance):
+                yield Difference(region, found, models)
+
+
+def _value_differences(
+    models: list[Model], within: Region, tolerance: float, clock: Clock
+) -> Iterator[Difference]:
+    first, second = (model.tree for model in models)
+    ranges = _ranges(first) | _ranges(second)
+
+    def alike(ours: Tree, theirs: Tree) -> bool:
+        clock.check()
+        (low, high), (least, most) = ranges[id(ours)], ranges[id(theirs)]
         return ours is theirs or max(high - least, most - low) <= tolerance
 
-    def answers(*leaves: Leaf) -> Any:
-        given: list[Any] = [leaf.stats.answer for leaf in leaves]
-        if ranges:  # they would be alike otherwise
-            return tuple(given)
-        old, new = (_label(model, vote) for model, vote in zip(models, given, strict=True))
-        if old != new or not probabilities:
-            return (old, new) if old != new else None
-        each = ((m.schema.classes, vote.proportions) for m, vote in zip(models, given, strict=True))
-        return parting_shares(*each, by=tolerance)
+    def spread(node: Tree) -> float:
+        """Opening the wider range first brings a pair within a tolerance soonest."""
+        low, high = ranges[id(node)]
+        return high - low if tolerance else 0.0
 
-    return (
-        Difference(region, found, models)
-        for region, *leaves in overlay(trees[0], trees[1], within, alike)
-        if (found := answers(*leaves))
-    )
+    for region, ours, theirs in overlay(first, second, within, alike, spread):
+        yield Difference(region, (ours.stats.answer, theirs.stats.answer), models)
 
 
 def _label(model: Model, vote: Any) -> Any:
@@ -190,7 +208,8 @@ def _ranges(tree: Tree) -> dict[int, tuple[float, float]]:
         lows, highs = zip(*below, strict=True)
         return found.setdefault(id(node), (min(lows), max(highs)))
 
-    fold(
-        tree, lambda leaf: found.setdefault(id(leaf), (leaf.stats.answer, leaf.stats.answer)), split
-    )
+    def leaf(node: Leaf) -> tuple[float, float]:
+        return found.setdefault(id(node), (node.stats.answer, node.stats.answer))
+
+    fold(tree, leaf, split)
     return found

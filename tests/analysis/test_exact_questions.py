@@ -191,6 +191,46 @@ def test_probabilities_and_tolerance():
     assert ft.equivalent(regressor(leaf(1.0)), regressor(leaf(1.5)), tolerance=0.5)
 
 
+def staircase(leaves, seed):
+    """Random steps that follow the sum of three features over the unit cube."""
+    random = np.random.default_rng(seed)
+
+    def step(box):
+        count, low, high = box
+        stats = ft.Stats(count, 0, float((low + high).sum() / 2))
+        if count == 1:
+            return ft.Leaf(stats)
+        feature = int(random.choice(3, p=(high - low) / (high - low).sum()))
+        share, on = random.uniform(0.3, 0.7), np.arange(3) == feature
+        cut = float(np.float32((low + share * (high - low))[feature]))
+        some = round(count * share)
+        parts = (some, low, np.where(on, cut, high)), (count - some, np.where(on, cut, low), high)
+        return ft.Fork(ft.Threshold(feature, cut), parts, 0, stats)
+
+    return regressor(ft.unfold(step, (leaves, np.zeros(3), np.ones(3))), *"xyz")
+
+
+def test_unrelated_trees_within_a_tolerance_cost_about_their_size(monkeypatch):
+    """The tolerance shrinks with the leaves, so that it stays as tight."""
+    steps, divide = [], ft.Region.divide
+    monkeypatch.setattr(ft.Region, "divide", lambda *given: steps.append(1) or divide(*given))
+
+    def work(leaves):
+        steps.clear()
+        a, b, tolerance = staircase(leaves, 0), staircase(leaves, 1), 4 / leaves ** (1 / 3)
+        assert ft.equivalent(a, b, tolerance=tolerance, where=dict.fromkeys("xyz", ">= 0"))
+        return len(steps)
+
+    assert work(2000) <= 12 * work(200)
+
+
+def test_a_tolerance_leaves_out_only_the_differences_within_it():
+    a, b = staircase(40, 0), staircase(40, 1)
+    wide = [x.answers for x in differences(a, b) if abs(x.answers[0] - x.answers[1]) > 0.3]
+    assert wide
+    assert sorted(x.answers for x in differences(a, b, tolerance=0.3)) == sorted(wide)
+
+
 @pytest.mark.parametrize(
     ("condition", "answers"),
     [
