@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from functree.analysis.alignment import aligned
 from functree.analysis.equivalence import are_lone, require_comparable
-from functree.analysis.overlay import region_of_both
+from functree.analysis.paths import descent
 from functree.analysis.regions import Region
 from functree.analysis.spans import CodeSet, Interval, Span, beside
 from functree.data.inputs import input_matrix
@@ -46,26 +47,34 @@ def changed_rows(a: Model, b: Model, X: Any, probabilities: bool, tolerance: flo
     first, second = (own.model for own in aligned(a, b))
     olds, news, lone = old.tolist(), new.tolist(), are_lone(a, b)
     keys = np.c_[locate(a, X), locate(b, X)].tolist() if lone else []
-    rows = defaultdict(list)
-    for row in np.flatnonzero(differ).tolist():
+    changed, rows = np.flatnonzero(differ).tolist(), defaultdict(list)
+    for row in changed:
         by_answer = (olds[row], news[row]) if classes else olds[row] < news[row]
         rows[tuple(keys[row]) if lone else by_answer].append(row)
-    matrix = None if lone else input_matrix(a, X)
+    with np.errstate(over="ignore"):
+        matrix = None if lone else input_matrix(a, X).astype(a.schema.precision)
 
     def group(key: Any, own: list[int]) -> Group:
-        region = region_of_both(first, second, key) if lone else _around(a, matrix, own)
+        region = _region_of_both(first, second, key) if lone else _around(a, matrix, own)
         return Group(own, (olds[own[0]], news[own[0]]), str(region) if region.conditions() else "")
 
     groups = sorted(map(group, rows, rows.values()), key=lambda own: -len(own.rows))
-    return ChangedRows(len(old), np.flatnonzero(differ).tolist(), groups)
+    return ChangedRows(len(old), changed, groups)
+
+
+def _region_of_both(first: Model, second: Model, leaves: Sequence[int]) -> Region:
+    """The rows that reach a leaf of each of two trees, given by their numbers."""
+    region = Region(first.schema)
+    for model, leaf in zip((first, second), leaves, strict=True):
+        for split, child in descent(model, leaf)[0]:
+            region = region.divide(split)[child] or region
+    return region
 
 
 def _around(model: Model, matrix: Any, rows: list[int]) -> Region:
     """A few conditions that these rows all meet, chosen to leave out most of the others."""
     schema, spans, inside = model.schema, list[Span](), []
-    with np.errstate(over="ignore"):
-        columns = matrix.astype(schema.precision).T
-    for feature, column in zip(schema.features, columns, strict=True):
+    for feature, column in zip(schema.features, matrix.T, strict=True):
         own = column[rows]
         gaps, own = bool(np.isnan(own).any()), own[own == own]
         if feature.kind == "category":

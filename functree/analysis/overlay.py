@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
 from functree.analysis.regions import Region
-from functree.arrays import flat
-from functree.model import Model
 from functree.tree import Leaf, Split, Tree
 
 
@@ -48,25 +46,3 @@ def _next_fork(node: Tree, region: Region) -> tuple[Tree, list[tuple[Region, Tre
             return node, parts
         node = parts[0][1]
     return node, []
-
-
-def region_of_both(first: Model, second: Model, leaves: Sequence[int]) -> Region:
-    """The rows that reach a leaf of each of two trees, given by their numbers."""
-    region = Region(first.schema)
-    for model, leaf in zip((first, second), leaves, strict=True):
-        for split, child in descent(model, leaf)[0]:
-            region = region.divide(split)[child] or region
-    return region
-
-
-def descent(model: Model, node: int, tree: int = 0) -> tuple[list[tuple[Split, int]], Tree]:
-    """Each split above a node with the child that leads there, and the node."""
-    ends, path, here, number = flat.ends(model.nodes[tree]), [], model.trees[tree], 0
-    while number != node:
-        assert isinstance(here, Split)
-        child, number = 0, number + 1
-        while ends[number] <= node:
-            child, number = child + 1, ends[number]
-        path.append((here, child))
-        here = here.children[child]
-    return path, here

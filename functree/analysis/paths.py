@@ -33,6 +33,10 @@ class TreeView:
     def _operand_starts(self) -> NDArray[np.int64]:
         return flat.offsets(self.nodes.operand_count)
 
+    @cached_property
+    def ends(self) -> NDArray[np.int64]:
+        return flat.ends(self.nodes)
+
     def node(self, number: int) -> Tree:
         """A node without its children."""
         ragged = (self._share_starts, self._operand_starts)
@@ -82,6 +86,19 @@ def tree_view(model: Model, tree: int) -> TreeView:
 
 def _views(model: Model) -> dict[int, TreeView]:
     return {}
+
+
+def descent(model: Model, node: int, tree: int = 0) -> tuple[list[tuple[Split, int]], Tree]:
+    """Each split above a node with the child that leads there, and the node."""
+    ends, path, here, number = tree_view(model, tree).ends, [], model.trees[tree], 0
+    while number != node:
+        assert isinstance(here, Split)
+        child, number = 0, number + 1
+        while ends[number] <= node:
+            child, number = child + 1, ends[number]
+        path.append((here, child))
+        here = here.children[child]
+    return path, here
 
 
 def paid(model: Model, tree: int, leaf: int) -> Iterable[tuple[int, float]]:

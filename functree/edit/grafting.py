@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from numbers import Integral
 
-from functree.analysis.overlay import descent
+from functree.analysis.paths import descent
 from functree.errors import require
 from functree.model import Model
 from functree.tree import Leaf, Split, Tree
