@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from attrs import frozen
 
+from functree.analysis.cuts import cuts_by_feature
 from functree.analysis.regions import Region, user_row
 from functree.analysis.spans import Interval, rounded
 from functree.analysis.wording import cell_text, label_text, row_text
-from functree.arrays import flat
+from functree.data.matching import needed_features
 from functree.model import Model
 
 
@@ -21,25 +22,20 @@ def example_row(region: Region, models: Sequence[Model]) -> dict[str, Any]:
 
     A feature that nothing tests or narrows is left missing.
     """
-    return user_row(region.schema, example_point(region, models))
-
-
-def example_point(region: Region, models: Sequence[Model]) -> list[float]:
     usual = {k: x for model in reversed(models) for k, x in model.derived(_usual).items()}
     point = [math.nan] * len(region.schema.features)
     for feature in usual.keys() | region.spans.keys():
         span, x = region.span(feature), usual.get(feature, math.nan)
         point[feature] = x if x == x and x in span else span.example(region.schema.precision)
-    return point
+    return user_row(region.schema, point)
 
 
 def _usual(model: Model) -> dict[int, float]:
     """For each feature that is tested, a round number by its median threshold, or else NaN."""
-    nodes, schema = flat.concatenate(model.nodes), model.schema
-    usual = dict.fromkeys(np.unique(nodes.feature[nodes.arity > 0]).tolist(), math.nan)
-    features, cuts = flat.cuts_of(nodes)
+    schema, cuts = model.schema, cuts_by_feature(model)
+    usual = dict.fromkeys(np.flatnonzero(needed_features(model)).tolist(), math.nan)
     for feature in usual:
-        if len(own := np.sort(cuts[(features == feature) & np.isfinite(cuts)])):
+        if len(own := cuts[feature][np.isfinite(cuts[feature])]):
             middle, whole = float(own[len(own) // 2]), schema.features[feature].kind == "date"
             spread = float(own[-1]) / 2 - float(own[0]) / 2 or abs(middle)
             near = Interval(middle - spread / 2, middle).example(schema.precision)

@@ -10,6 +10,7 @@ from functree.arrays import flat
 from functree.arrays.flat import Floats
 from functree.combine import Sum
 from functree.data.inputs import labelled_matrix
+from functree.data.matching import needed_features
 from functree.errors import Option, require
 from functree.model import Model
 
@@ -64,7 +65,7 @@ def _by_permutation(model: Model, X: Any, y: Any, repeats: int, seed: int) -> Fl
     shuffled, random = matrix.copy(), np.random.default_rng(seed)
     baseline = score(model.schema, answers(model, matrix), targets)
     change = np.zeros(matrix.shape[1])
-    for feature in np.unique(np.concatenate([n.feature[n.arity > 0] for n in model.nodes])):
+    for feature in np.flatnonzero(needed_features(model)):
         for _ in range(repeats):
             shuffled[:, feature] = random.permutation(matrix[:, feature])
             change[feature] += score(model.schema, answers(model, shuffled), targets) - baseline

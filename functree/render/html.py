@@ -13,6 +13,7 @@ import numpy as np
 from functree.analysis.importances import importances
 from functree.analysis.wording import condition, label_text, value_text
 from functree.combine import Sum
+from functree.data.matching import needed_features
 from functree.exporters.javascript import evaluator_script
 from functree.model import Model
 from functree.render.cards import Key, cards, colour_key
@@ -63,7 +64,7 @@ def _page(
     with_form: bool,
 ) -> Page:
     schema, trees = model.schema, shown_trees(model, max_trees)
-    used = np.unique(np.concatenate([nodes.feature[nodes.arity > 0] for nodes in model.nodes]))
+    used = np.flatnonzero(needed_features(model))
     importance, key = importances(model), colour_key(model, trees)
     data = {
         "target": label_text(schema.target),

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
 from typing import Any
 
 from hypothesis import strategies as st
 
+from functree.analysis.cuts import cuts_by_feature
 from functree.analysis.regions import Region
 from functree.analysis.spans import Interval, beside, labels_of, rounded, unseen_category
 from functree.analysis.where import Where, region_where
@@ -15,7 +15,7 @@ from functree.data.inputs import user_value
 from functree.model import Model
 from functree.schema import Feature, Precision
 from functree.testing.tree_strategies import DATE_SPANS, numbers
-from functree.tree import Ranges, Split, Threshold, walk
+from functree.tree import Split
 
 
 def rows(
@@ -29,7 +29,7 @@ def rows(
     start = region_where(schema, where)
     if not missing:
         start = start.without_missing()
-    cuts = model.derived(_cuts)
+    cuts = [sorted(set(own.tolist())) for own in cuts_by_feature(model)]
 
     @st.composite
     def model_rows(draw: st.DrawFn) -> dict[str, Any]:
@@ -54,18 +54,6 @@ def rows(
         return draw(st.sampled_from(labels))
 
     return model_rows()
-
-
-def _cuts(model: Model) -> dict[int, list[float]]:
-    found: dict[int, set[float]] = defaultdict(set)
-    for tree in model.trees:
-        for node in walk(tree):
-            match node:
-                case Split(Threshold(feature, value)):
-                    found[feature].add(value)
-                case Split(Ranges(feature, cuts)):
-                    found[feature].update(cuts)
-    return {feature: sorted(found[feature]) for feature in range(len(model.schema.features))}
 
 
 def _number(

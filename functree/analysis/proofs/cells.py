@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from attrs import frozen
 
+from functree.analysis.cuts import cuts_by_feature
 from functree.analysis.regions import Region
 from functree.analysis.spans import NO_NUMBER, CodeSet, Interval, Span
 from functree.arrays import flat
@@ -71,19 +72,11 @@ def lowest(mask: int) -> int:
 
 
 def cells_of(region: Region, models: Sequence[Model]) -> list[Cells]:
-    each = [model.derived(cuts_by_feature) for model in models]
+    each = [cuts_by_feature(model) for model in models]
     return [
         _cells(feature, region.span(index), np.concatenate([cuts[index] for cuts in each]))
         for index, feature in enumerate(region.schema.features)
     ]
-
-
-def cuts_by_feature(model: Model) -> list[flat.Floats]:
-    """Each feature's thresholds and cuts, ascending, and repeated as often as they are used."""
-    features, cuts = flat.cuts_of(flat.concatenate(model.nodes))
-    order = np.lexsort((cuts, features))
-    starts = features[order].searchsorted(np.arange(1, len(model.schema.features)))
-    return np.split(cuts[order], starts)
 
 
 def _cells(feature: Feature, span: Span, cuts: flat.Floats) -> Cells:

@@ -13,9 +13,10 @@ import numpy as np
 from attrs import frozen
 
 from functree.analysis.alignment import as_it_is
+from functree.analysis.cuts import cuts_by_feature
 from functree.analysis.examples import changes_text
 from functree.analysis.proofs.answers import Wanted, wanted
-from functree.analysis.proofs.cells import Cells, cuts_by_feature, lowest, members
+from functree.analysis.proofs.cells import Cells, lowest, members
 from functree.analysis.proofs.search import Search, may_meet
 from functree.analysis.proofs.space import Box, Row, Space
 from functree.analysis.proofs.verdicts import Clock, OutOfTime
@@ -108,7 +109,7 @@ def counterfactual(
 
 def _scales(model: Model, given: Mapping[str, float] | None) -> list[float]:
     schema, scales = model.schema, []
-    for cuts in model.derived(cuts_by_feature):
+    for cuts in cuts_by_feature(model):
         finite = cuts[np.isfinite(cuts)].clip(-1e150, 1e150)
         scales.append(float(finite.std() or abs(finite).max() or 1) if len(finite) else 1.0)
     for name, scale in (given or {}).items():
