@@ -28,8 +28,10 @@ from functree.schema import Label
 def labelled(first: Model, second: Model, parts: Callable[[Any, Any], bool]) -> list[Goal]:
     """A goal for each pair of labels that `parts` takes."""
     a, b, paired = lowered(first), lowered(second), pair_off(first, second)
+    olds = [answering(a, 0, index) for index in range(a.classes)]
+    news = [answering(b, 1, index) for index in range(b.classes)]
     return [
-        Goal(answering(a, 0, i) + answering(b, 1, j), changing_label(a, i, j) if paired else ())
+        Goal(olds[i] + news[j], changing_label(a, i, j) if paired else ())
         for (i, old), (j, new) in product(*(enumerate(m.schema.classes) for m in (first, second)))
         if parts(old, new)
     ]

@@ -61,9 +61,7 @@ class Search:
         """Rows that `accepts` takes. Any that it would must meet one of the goals."""
         if not all(self.space.start.values()):
             return None
-        doubts = {
-            goal.moves: doubtful_trees(self.space, goal.moves) for goal in goals if goal.moves
-        }
+        doubts = doubtful_trees(self.space, {goal.moves for goal in goals if goal.moves})
         goals = [goal for goal in goals if not goal.moves or doubts[goal.moves]]
         for point in self._likely_points(goals):
             if accepts((found := self.found_at(point)).rows):

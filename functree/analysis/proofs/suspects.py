@@ -5,10 +5,11 @@ That holds in floating point too, since rounding keeps order.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from functree.analysis.proofs.goals import amounts_of
 from functree.analysis.proofs.space import Space
@@ -18,7 +19,8 @@ from functree.prediction.lowering import lowered
 
 # For a leaf of the first side, those of the second that a row may reach with it.
 Suspects: TypeAlias = dict[int, list[int]]
-Moves: TypeAlias = Sequence[tuple[int, int]]
+Move: TypeAlias = tuple[int, int]  # an output and a sign
+Moves: TypeAlias = tuple[Move, ...]
 
 
 def pair_off(first: Model, second: Model) -> bool:
@@ -36,26 +38,33 @@ def pair_off(first: Model, second: Model) -> bool:
     return finish(first) == finish(second)
 
 
-def doubtful_trees(space: Space, moves: Moves) -> list[int]:
-    """The pairs that a look at their arrays does not clear."""
+def doubtful_trees(space: Space, sought: Collection[Moves]) -> dict[Moves, list[int]]:
+    """For each set of moves, the pairs that a look at their arrays does not clear of them."""
+    if not sought:
+        return {}
     first, second = (side.model for side in space.sides)
     if first is not second:
         pairs = enumerate(zip(first.nodes, second.nodes, strict=True))
-        return [tree for tree, (a, b) in pairs if a is not b and not flat.equal(a, b)]
+        unlike = [tree for tree, (a, b) in pairs if a is not b and not flat.equal(a, b)]
+        return dict.fromkeys(sought, unlike)
     nodes, roots = flat.concatenate(first.nodes), lowered(first).roots
-    doubtful = np.isin(nodes.feature, space.free) & (nodes.arity > 0)
-    if space.order:
-        doubtful &= (nodes.kind != flat.MISSING) & _overlapping(first, nodes, moves)
-    return list(np.flatnonzero(np.add.reduceat(doubtful, roots[:-1])).tolist())
+    on_free = np.isin(nodes.feature, space.free) & (nodes.arity > 0)
+
+    def trees_with(marked: NDArray[np.bool_]) -> set[int]:
+        return set(np.flatnonzero(np.add.reduceat(marked, roots[:-1])).tolist())
+
+    if not space.order:
+        return dict.fromkeys(sought, sorted(trees_with(on_free)))
+    ordered, overlapping = on_free & (nodes.kind != flat.MISSING), _overlapping(first, nodes)
+    making = {move: trees_with(ordered & overlapping(move)) for move in set().union(*sought)}
+    return {moves: sorted(set().union(*(making[move] for move in moves))) for moves in sought}
 
 
-def _overlapping(
-    model: Model, nodes: flat.Nodes, moves: Moves
-) -> np.ndarray[tuple[int], np.dtype[np.bool_]]:
-    """The splits at which some leaf of a child makes a move from some leaf of the child before."""
+def _overlapping(model: Model, nodes: flat.Nodes) -> Callable[[Move], NDArray[np.bool_]]:
+    """For a move, the splits at which a leaf of a child makes it from one of the child before."""
     below, owner, ends = flat.children(nodes), flat.owners(nodes.arity), flat.ends(nodes)
     later = np.flatnonzero(owner[1:] == owner[:-1]) + 1
-    leaves_before, found = flat.offsets(nodes.arity == 0), np.zeros(len(ends), np.bool_)
+    leaves_before = flat.offsets(nodes.arity == 0)
 
     def extreme(reduce: np.ufunc, amounts: flat.Floats, children: Any) -> flat.Floats:
         edges = leaves_before[np.c_[below[children], ends[below[children]]]]
@@ -64,11 +73,15 @@ def _overlapping(
         extremes[order] = reduce.reduceat(np.append(amounts, 0), edges[order].ravel())[::2]
         return extremes
 
-    for output, sign in moves if len(later) else ():
-        amounts = sign * amounts_of(model, output)[nodes.arity == 0]
-        moved = extreme(np.maximum, amounts, later) > extreme(np.minimum, amounts, later - 1)
-        found[owner[later[moved]]] = True
-    return found
+    def splits_making(move: Move) -> NDArray[np.bool_]:
+        (output, sign), found = move, np.zeros(len(ends), np.bool_)
+        if len(later):
+            amounts = sign * amounts_of(model, output)[nodes.arity == 0]
+            moved = extreme(np.maximum, amounts, later) > extreme(np.minimum, amounts, later - 1)
+            found[owner[later[moved]]] = True
+        return found
+
+    return splits_making
 
 
 def suspects(space: Space, moves: Moves, trees: Sequence[int]) -> Suspects:
