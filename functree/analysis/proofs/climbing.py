@@ -65,7 +65,8 @@ class Climber:
         )
 
     def _ordered(self, points: NDArray[Any]) -> NDArray[Any]:
-        for first, second in [self.space.order] if self.space.order else []:
+        if self.space.order:
+            first, second = self.space.order
             swap = (self.cells[points[:, second]] - self.cells[points[:, first]]).clip(max=0)
             points[:, first] += swap
             points[:, second] -= swap

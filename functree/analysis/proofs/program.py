@@ -71,7 +71,8 @@ class Program:
         self.margin = 1e-6 + 1e-8 * len(used)
         for term in used:
             self._add_term(terms[term], self.first[term])
-        for earlier, later in [space.order] if space.order else []:
+        if space.order:
+            earlier, later = space.order
             for cell in range(len(space.cells[earlier].tops) - 1):
                 self._add({self._edge(earlier, cell): 1, self._edge(later, cell): -1}, 0)
 
@@ -159,11 +160,11 @@ class Program:
         if above > -math.inf:  # as a row, since the option objective_bound is not for integers
             self._add(self.objective, above / self.unit - self.margin)
         solver, status = highspy.Highs(), highspy.HighsModelStatus
-        options = _OPTIONS | {"time_limit": max(self.space.clock.left, 0.0)}
-        options |= {"mip_max_improving_sols": 1} if first_will_do else {}
+        options = _OPTIONS | ({"mip_max_improving_sols": 1} if first_will_do else {})
         for name, value in options.items():
             solver.setOptionValue(name, value)
         solver.passModel(*self._arrays())
+        solver.setOptionValue("time_limit", max(self.space.clock.left, 0.0))
         solver.run()
         ended, info = solver.getModelStatus(), solver.getInfo()
         if ended == status.kInfeasible:
@@ -188,17 +189,11 @@ class Program:
         cost, whole = np.zeros(self.width), np.zeros(self.width, np.int32)
         cost[list(self.objective)] = list(self.objective.values())
         whole[[0, *(column for own in self.edges.values() for column in own.values())]] = 1
-        return (
-            *(self.width, len(columns), starts[-1], 2, 1, 0.0, -cost),
-            *(
-                np.zeros(self.width),
-                np.ones(self.width),
-                _floats(least),
-                _floats(most),
-                starts[:-1],
-            ),
-            *(np.fromiter(chain(*columns), np.int32), _floats(list(chain(*entries))), whole),
-        )
+        sizes = self.width, len(columns), starts[-1]
+        row_wise, minimise, offset = 2, 1, 0.0
+        limits = np.zeros(self.width), np.ones(self.width), _floats(least), _floats(most)
+        matrix = starts[:-1], np.fromiter(chain(*columns), np.int32), _floats(list(chain(*entries)))
+        return *sizes, row_wise, minimise, offset, -cost, *limits, *matrix, whole
 
     def _point(self, values: Sequence[float]) -> Box:
         box = {}
