@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from functools import reduce
 from operator import and_
 from typing import Any, TypeAlias
@@ -13,8 +13,8 @@ from attrs import evolve
 
 from functree.analysis.regions import Region
 from functree.analysis.spans import NO_NUMBER, CodeSet, Interval, beside, rounded
-from functree.data.columns import plain
 from functree.data.inputs import input_row
+from functree.data.values import plain
 from functree.errors import FunctreeError, suggestion
 from functree.schema import Feature, Precision, Schema
 
@@ -37,7 +37,7 @@ def feature_indices(schema: Schema, names: str | Iterable[str]) -> list[int]:
 def class_index(schema: Schema, label: Any) -> int:
     if not schema.classes:
         raise FunctreeError(f"the model has no class {label!r}: it is a regression")
-    if label not in schema.classes:
+    if not isinstance(label, Hashable) or label not in schema.classes:
         hint = f"choose from {', '.join(map(repr, schema.classes)):.200}"
         near = isinstance(label, str) and schema.label_type == "str"
         hint = suggestion(label, schema.classes) if near else hint
@@ -75,7 +75,7 @@ def _code_set(feature: Feature, wanted: Any) -> CodeSet:
     values = [plain(value) for value in (wanted if isinstance(wanted, COLLECTIONS) else [wanted])]
     for value in values:
         # A misspelt category would otherwise be answered for, as a missing one.
-        if value is not None and value not in feature.codes:
+        if value is not None and not (isinstance(value, Hashable) and value in feature.codes):
             hint = suggestion(value, feature.codes)
             raise FunctreeError(f"{feature.name!r} has no category {value!r}: {hint}")
     return CodeSet(frozenset(feature.codes[v] for v in values if v is not None), None in values)

@@ -40,9 +40,11 @@ def leaf(model: Model, answer: Any) -> Leaf:
     own: Vote | Scores | float
     if isinstance(combine, Sum):
         own = _scores(schema, combine, answer)
+    elif schema.classes and isinstance(answer, Mapping):
+        own = _vote(by_class(schema, answer))
     elif schema.classes:
-        shares = by_class(schema, answer) if isinstance(answer, Mapping) else None
-        own = _vote(shares or by_class(schema, {answer: 1}))
+        label = class_index(schema, answer)
+        own = Vote([float(index == label) for index in range(len(schema.classes))], label)
     else:
         own = _number("a regression leaf's value", answer)
     return Leaf(Stats(0.0, 0.0, own, by_hand=True))

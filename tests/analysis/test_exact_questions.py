@@ -266,6 +266,8 @@ def test_no_date_falls_between_two_days(condition, answers):
         ({"age": "> 5, < 3"}, "no value of 'age'"),
         ({"age": "<"}, "no value of 'age'"),
         ({"age": (1, 5)}, "comparisons such as"),
+        ({"colour": [["blue"]]}, "no category"),
+        ({"colour": {"in": "blue"}}, "no category"),
         ({"colour": []}, "no value of 'colour'"),
         ("age < 18", "takes a mapping"),
     ],

@@ -95,6 +95,9 @@ assert ft.counterfactual(m, [30, 30, "f", 0]) and ft.equivalent(m, m) and "numba
     [
         ('never = "good"\nwhere = {income = "< 20", age = "< 30"}', 0, "1 held, 0 failed"),
         ('always = "good"\nwhere = {sex = ""}', 1, "sex: missing"),
+        ('always = ["bad", "good"]\nwhere = {sex = ["f", ""]}', 0, "1 held"),
+        ('never = "good"\nwhere = {sex = {not = "f"}}', 2, "'sex' has no category"),
+        ('independent_of = "sex"\nprobabilities = "false"', 2, "must be true or false"),
         ('name = "fair"\nindependent_of = ["sex"]', 1, "fails      fair"),
         ('decreasing = "income"\nlabel = "good"', 1, "when income goes from"),
         ('equivalent_to = "m.json"\nprobabilities = true', 0, "holds"),

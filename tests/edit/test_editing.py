@@ -69,6 +69,8 @@ def test_missing_values_can_be_sent_the_other_way(model):
         (lambda m: ft.split(m, "young", "bad", "good"), "cannot read the condition"),
         (lambda m: ft.leaf(m, "Bad"), "did you mean 'bad'"),
         (lambda m: ft.leaf(m, {"bad": 0.5}), "add up to 1"),
+        (lambda m: ft.leaf(m, [0.5, 0.5]), "no class"),
+        (lambda m: ft.leaf(m, np.array([0.5, 0.5])), "no class"),
         (lambda m: ft.subtree(m, 999), "node must be a number from 0 to"),
         (lambda m: ft.subtree(m, 0, tree=1), "tree must be a number from 0 to 0"),
         (lambda m: ft.replace(m, 1, "bad"), "new must be a tree"),

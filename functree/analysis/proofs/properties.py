@@ -58,12 +58,21 @@ def _property(rule: dict[str, Any], model: Model, load: Callable[[str], Model]) 
     options = [name for name in list(signature(ask).parameters)[2:] if name != "direction"]
     _require_keys(rule, ["name", *options])
     name = str(rule.pop("name", f"{kinds[0].replace('_', ' ')} {subject!r}"))
-    if isinstance(where := rule.get("where"), dict):  # TOML has no null, so "" is missing
-        rule["where"] = {key: None if value == "" else value for key, value in where.items()}
+    if isinstance(where := rule.get("where"), dict):
+        rule["where"] = {key: _with_missing(value) for key, value in where.items()}
+    flag = rule.get("probabilities", False)
+    require(isinstance(flag, bool), "probabilities", "true or false", flag)
     if ask is equivalent:
         require(isinstance(subject, str), kinds[0], "the path of a saved model", subject)
         subject = load(subject)
     return Property(name, partial(ask, model, subject, **rule))
+
+
+def _with_missing(value: Any) -> Any:
+    """TOML has no null, so "" is missing."""
+    if isinstance(value, list):
+        return [*map(_with_missing, value)]
+    return None if value == "" else value
 
 
 def _require_keys(table: dict[str, Any], known: list[str]) -> None:
