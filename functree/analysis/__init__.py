@@ -1,1 +1,1 @@
-"""Questions about a trained model: regions, rules, scores and importances."""
+"""Questions about a trained model: scores, regions, rules, reasons, witness rows and proofs."""

@@ -38,10 +38,8 @@ def as_it_is(model: Model) -> Restated:
 def aligned(a: Model, b: Model) -> list[Restated]:
     """Each model over the features and categories of both. Its nodes keep their numbers."""
     dated = any(feature.kind == "date" for feature in a.schema.features)  # whose cuts are rounded
-    if (a.schema.features, a.schema.precision) == (
-        b.schema.features,
-        b.schema.precision,
-    ) and not dated:
+    same = a.schema.features == b.schema.features and a.schema.precision == b.schema.precision
+    if same and not dated:
         return [as_it_is(a), as_it_is(b)]
     names = _matched_names(a.schema, b.schema)
     ours = dict(zip(names[0], a.schema.features, strict=True))

@@ -81,13 +81,12 @@ def is_monotone(
     place = None if label is None else class_index(schema, label)
     search = Search(Space(within, [as_it_is(model)] * 2, clock, [index], ordered=True))
     changes: dict[int, Change | None] = {}
-    for sign, parts in {"increasing": [(-1, 1)], "decreasing": [(1, 1)], None: [(1, 2), (-1, 1)]}[
-        direction
-    ]:
-        search.space.clock = clock.share(parts)
+    signs = {"increasing": [-1], "decreasing": [1], None: [1, -1]}[direction]  # the moves to seek
+    for done, sign in enumerate(signs):
+        search.space.clock = clock.share(len(signs) - done)
         with suppress(OutOfTime):
             changes[sign] = _change(search, place, sign)
-    settled = None in changes.values() or len(changes) == (1 if direction else 2)
+    settled = None in changes.values() or len(changes) == len(signs)
     return Monotonicity(direction, changes.get(1), changes.get(-1), None if settled else str(clock))
 
 

@@ -119,14 +119,10 @@ def reachable(tree: Tree, within: Region) -> Iterator[Visit]:
 
 def regions(model: Model) -> tuple[tuple[Region, Leaf], ...]:
     """Each leaf that a row can reach, with its region. Every input is in exactly one of them."""
-    visits = reachable(only_tree(model), Region(model.schema))
-    return tuple((region, node) for node, _, region in visits if isinstance(node, Leaf))
-
-
-def only_tree(model: Model) -> Tree:
     if len(model.trees) > 1:
         raise FunctreeError(
             f"regions are those of one tree, and this model has {len(model.trees):,}: "
             "ask outcomes or bounds, or take Model(model.schema, [model.trees[0]])"
         )
-    return model.tree
+    visits = reachable(model.tree, Region(model.schema))
+    return tuple((region, node) for node, _, region in visits if isinstance(node, Leaf))

@@ -14,8 +14,7 @@ import numpy as np
 from functree.analysis.spans import CodeSet, Interval, Span, beside, labels_of
 from functree.data.forms import as_typed
 from functree.errors import Option, require
-from functree.schema import Feature, Label, Precision, Schema
-from functree.tree import Scores, Stats, Vote
+from functree.schema import Feature, Precision, Schema
 
 OR_MISSING = " (or missing)"
 LIKE_LAYOUT = re.compile(r"""[,{}]|^["']|^missing$|\(or missing\)$""")
@@ -157,12 +156,6 @@ def cell_text(value: object) -> str:
 
 def row_text(row: Mapping[Any, object]) -> str:
     return "{" + ", ".join(f"{label_text(k)}: {cell_text(v)}" for k, v in row.items()) + "}"
-
-
-def answer_of(schema: Schema, stats: Stats) -> Label:
-    """The answer that a node has for itself, with no decision. It is not for a sum's."""
-    assert not isinstance(stats.answer, Scores)
-    return schema.classes[stats.answer.label] if isinstance(stats.answer, Vote) else stats.answer
 
 
 def short_text(x: float) -> str:

@@ -26,8 +26,9 @@ class Asked(NamedTuple):
 
 def read_condition(schema: Schema, text: str) -> Asked:
     require(isinstance(text, str), "a condition", "text such as 'age <= 20'", text)
+    named = (name for name in schema.names if any(own in text for own in _spellings(name)))
     # Longest first, since one name may begin another, or hold a sign itself.
-    for name in [*sorted(schema.names, key=len, reverse=True), None]:
+    for name in [*sorted(named, key=len, reverse=True), None]:
         spelt = ".+?" if name is None else "|".join(map(re.escape, _spellings(name)))
         if found := re.fullmatch(rf"{_LOWER_BOUND}(?P<name>{spelt}){_TEST}", text.strip(), re.S):
             index = feature_index(schema, found["name"] if name is None else name)

@@ -75,9 +75,8 @@ def _quantized(model: Model, bits: int) -> tuple[Model, float]:
     if model.schema.classes and not isinstance(combine, Sum):
         # Each of the two roundings is within a vote of the mean proportion.
         bound = 1 / top + (1 / combine.resolution if isinstance(combine, Votes) else 1e-12)
-        return trusted_model(model.schema, model.trees, Votes(top), model.decision), _rounded_up(
-            bound
-        )
+        voting = trusted_model(model.schema, model.trees, Votes(top), model.decision)
+        return voting, _rounded_up(bound)
     return _whole_sum(model, meaning, combine if isinstance(combine, Sum) else Sum(), top // 2)
 
 

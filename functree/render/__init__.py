@@ -1,1 +1,1 @@
-"""Models drawn as text, DOT and HTML."""
+"""Models drawn as text, SVG, DOT and HTML."""

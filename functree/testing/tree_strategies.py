@@ -1,4 +1,4 @@
-"""Strategies for any well-formed tree or model, not only those that a learner would grow."""
+"""Strategies for any well-formed tree, not only those that a learner would grow."""
 
 from __future__ import annotations
 
