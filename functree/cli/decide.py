@@ -10,6 +10,7 @@ import attrs
 import functree as ft
 from functree.cli.console import Report, aligned
 from functree.cli.edits import given_rows, opened, saved
+from functree.cli.lists import listed_pairs
 from functree.errors import FunctreeError, Option
 
 
@@ -37,17 +38,16 @@ def run(arguments: Namespace) -> Report:
     return saved(decided, arguments, lines, facts)
 
 
-def _costs(pairs: list[str] | None, names: dict[str, Any]) -> dict[Any, float] | None:
-    if pairs is None:
+def _costs(texts: list[str] | None, names: dict[str, Any]) -> dict[Any, float] | None:
+    if texts is None:
         return None
     costs = {}
-    for text in pairs:
-        for pair in [text] if text.rpartition("=")[0] in names else filter(None, text.split(",")):
-            name, _, cost = pair.rpartition("=")
-            try:
-                costs[names.get(name, name)] = float(cost)
-            except ValueError:
-                raise FunctreeError(Option("costs"), f" takes CLASS=COST, not {pair!r}") from None
+    for name, cost in listed_pairs(texts, names, "costs", "CLASS=COST"):
+        try:
+            costs[names.get(name, name)] = float(cost)
+        except ValueError:
+            pair = f"{name}={cost}"
+            raise FunctreeError(Option("costs"), f" takes CLASS=COST, not {pair!r}") from None
     return costs
 
 

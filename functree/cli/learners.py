@@ -8,6 +8,7 @@ from typing import Any
 import attrs
 
 import functree as ft
+from functree.cli.lists import listed_pairs
 from functree.data.columns import Column
 from functree.errors import FunctreeError, Option
 
@@ -100,21 +101,13 @@ def class_weights(text: str, target: Column) -> Any:
     if "=" not in text:
         return text
     labels = {str(label): label for label in target.coded().counts()}
-    pairs = (pair.rpartition("=") for pair in text.split(","))
-    return {labels.get(label, label): _number(weight) for label, _, weight in pairs}
+    pairs = listed_pairs([text], labels, "class_weight", "LABEL=WEIGHT")
+    return {labels.get(label, label): _number(weight) for label, weight in pairs}
 
 
-def _monotone(lists: list[str], table: ft.Table) -> dict[str, str]:
-    directions = {}
-    for text in lists:  # a column's name may hold a comma
-        for pair in [text] if text.rpartition("=")[0] in table else text.split(","):
-            name, equals, direction = pair.rpartition("=")
-            if not equals:
-                raise FunctreeError(
-                    f"--monotone takes COLUMN=increasing or COLUMN=decreasing, not {pair!r}"
-                )
-            directions[table.find(name)] = direction
-    return directions
+def _monotone(texts: list[str], table: ft.Table) -> dict[str, str]:
+    pairs = listed_pairs(texts, table, "monotone", "COLUMN=increasing or COLUMN=decreasing")
+    return {table.find(name): direction for name, direction in pairs}
 
 
 def _number(text: str) -> int | float | str:

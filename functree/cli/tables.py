@@ -9,6 +9,7 @@ import attrs
 import pyarrow as pa
 
 from functree.cli.console import progress
+from functree.cli.lists import listed_names
 from functree.data.files.coded import CLASS
 from functree.data.files.options import Reading
 from functree.data.files.read import read_whole
@@ -40,11 +41,8 @@ def target_name(table: Table, arguments: Namespace) -> str:
 
 
 def fit_options(table: Table, arguments: Namespace) -> dict[str, Any]:
-    def names(lists: list[str]) -> list[str]:
-        return [name for text in lists for name in ([text] if text in table else text.split(","))]
-
     passed = ("task", "weights", "groups", "max_categories", "precision", "threads")
     return {name: getattr(arguments, name) for name in passed if name in arguments} | {
-        "categorical": names(arguments.categorical),
-        "ignore": names(arguments.ignore),
+        "categorical": listed_names(arguments.categorical, table),
+        "ignore": listed_names(arguments.ignore, table),
     }

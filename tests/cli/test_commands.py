@@ -213,3 +213,10 @@ def test_each_reference_set_goes_from_fit_to_verified_c_and_onnx(functree, name)
     for export in ("new.c", "new.onnx"):
         functree(f"export new.json -o {export}")
         assert functree(f"verify new.json {export} --data {data} --json").json["ok"]
+
+
+def test_a_class_with_a_comma_can_be_weighted_and_costed(functree):
+    Path("commas.csv").write_text('x,y\n1,"a,b"\n2,c\n3,c\n')
+    functree("fit commas.csv -t y --class-weight a,b=5 --max-depth 0 --no-score -o m.json")
+    assert ft.predict_one(ft.load("m.json"), [3]) == "a,b"
+    assert functree("decide m.json --costs a,b=2 --json").json["decision"] == {"costs": [2, 1]}
