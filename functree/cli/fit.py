@@ -64,7 +64,7 @@ def run(arguments: Namespace) -> Report:
             "held_out": found,
             "output": arguments.output,
         }
-    lines = [*_what_was_read(table, model.schema), "", _tree_text(model), ""]
+    lines = [*_what_was_read(table, model.schema, arguments), "", _tree_text(model), ""]
     lines += [
         f"Size: {taken:,} {measure} bytes, of {learner.bytes:,}" for measure, taken in size.items()
     ]
@@ -125,7 +125,7 @@ def _held_out(
     return ft.Validation(method, scores.score, scores.baseline[scores.metric], scores.rare_recall())
 
 
-def _what_was_read(table: ft.Table, schema: ft.Schema) -> list[str]:
+def _what_was_read(table: ft.Table, schema: ft.Schema, arguments: Namespace) -> list[str]:
     labels = listing(map(label_text, schema.classes), 8)
     holds = f"classes {labels}" if schema.classes else "a number"
     rows = [("target", f"{label_text(schema.target)}: {holds}")]
@@ -133,6 +133,10 @@ def _what_was_read(table: ft.Table, schema: ft.Schema) -> list[str]:
         if names := [label_text(f.name) for f in schema.features if f.kind == kind]:
             rows.append((title, listing(names, 8)))
     used = {*schema.names, schema.target}
+    for role in ("weights", "groups"):
+        if (given := getattr(arguments, role)) is not None:
+            used.add(name := table.find(given))
+            rows.append((role, label_text(name)))
     if unused := [label_text(name) for name in table.names if name not in used]:
         rows.append(("not used", listing(unused, 8)))
     size = f"Read {plural(len(table), 'row')} of {plural(len(table.names), 'column')}"

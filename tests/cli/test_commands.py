@@ -220,3 +220,9 @@ def test_a_class_with_a_comma_can_be_weighted_and_costed(functree):
     functree("fit commas.csv -t y --class-weight a,b=5 --max-depth 0 --no-score -o m.json")
     assert ft.predict_one(ft.load("m.json"), [3]) == "a,b"
     assert functree("decide m.json --costs a,b=2 --json").json["decision"] == {"costs": [2, 1]}
+
+
+def test_fit_does_not_call_the_weights_or_groups_unused(functree):
+    out = functree("fit data.csv -t species --max-depth 1 --weights year --groups island").out
+    assert "weights     year\n  groups      island\n" in out
+    assert "not used" not in out
