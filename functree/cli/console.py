@@ -44,7 +44,7 @@ def jsonable(value: Any) -> Any:
 
 
 def model_facts(model: Model) -> dict[str, Any]:
-    from functree.tree import depth
+    from functree.render.outline import tree_depth
 
     schema = model.schema
     return {
@@ -56,7 +56,7 @@ def model_facts(model: Model) -> dict[str, Any]:
         "learner": model.learner and str(model.learner),
         "trees": len(model.trees),
         "leaves": model.leaf_count,
-        "depth": max(map(depth, model.trees)),
+        "depth": max(map(tree_depth, model.nodes)),
     }
 
 
