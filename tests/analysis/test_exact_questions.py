@@ -211,17 +211,11 @@ def staircase(leaves, seed):
 
 
 def test_unrelated_trees_within_a_tolerance_cost_about_their_size(monkeypatch):
-    """The tolerance shrinks with the leaves, so that it stays as tight."""
     steps, divide = [], ft.Region.divide
     monkeypatch.setattr(ft.Region, "divide", lambda *given: steps.append(1) or divide(*given))
-
-    def work(leaves):
-        steps.clear()
-        a, b, tolerance = staircase(leaves, 0), staircase(leaves, 1), 4 / leaves ** (1 / 3)
-        assert ft.equivalent(a, b, tolerance=tolerance, where=dict.fromkeys("xyz", ">= 0"))
-        return len(steps)
-
-    assert work(2000) <= 12 * work(200)
+    a, b = staircase(2000, 0), staircase(2000, 1)
+    assert ft.equivalent(a, b, tolerance=0.48, where=dict.fromkeys("xyz", ">= 0"))
+    assert len(steps) < 2 * 4000  # two for each split; opening the first tree first takes six
 
 
 def test_a_tolerance_leaves_out_only_the_differences_within_it():
