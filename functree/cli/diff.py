@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from argparse import Namespace
 from itertools import islice
 from typing import Any
@@ -25,7 +26,8 @@ def run(arguments: Namespace) -> Report:
     else:  # ensembles part in too many places to list
         verdict = ft.equivalent(first, second, seconds=arguments.seconds, **options)
         every, undecided = filter(None, [verdict.difference]), verdict.undecided
-    listed, more = list(islice(every, arguments.limit)), next(every, None) is not None
+    listed = list(islice(every, min(arguments.limit, sys.maxsize)))
+    more = next(every, None) is not None
     differ = listed or more or facts.get("rows", {}).get("changed")
     status = "fails" if differ else "undecided" if undecided else "holds"
     lines += [_text(difference, are_lone(first, second)) for difference in listed]

@@ -12,6 +12,7 @@ from attrs import evolve
 
 import functree as ft
 from functree.analysis.explain import Explanation, Step, explain_row
+from functree.checks.plain import check_text
 from functree.cli.console import Report
 from functree.cli.tables import read, reading
 from functree.data.files.read import read_whole
@@ -52,10 +53,13 @@ def _typed_in(schema: ft.Schema, arguments: Namespace) -> ft.Table:
     row = dict.fromkeys(schema.names, "")
     features = ft.Table(dict.fromkeys(schema.names, ()), from_file=True)
     for word in arguments.data:
-        name, equals, value = word.partition("=")
-        if not equals:
+        check_text(word, "NAME=VALUE")
+        if "=" not in word:
             raise FunctreeError(f"expected one file, or NAME=VALUE for each value; got {word!r}")
-        row[features.find(name)] = value
+        # A name may hold the sign itself, as the one-hot column city=Oslo does.
+        names = (name for name in schema.names if word.startswith(name + "="))
+        name = max(names, key=len, default=word.partition("=")[0])
+        row[features.find(name)] = word[len(name) + 1 :]
     if not any(row.values()):
         return ft.Table(dict.fromkeys(schema.names, (None,)))
     text = io.StringIO()

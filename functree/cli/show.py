@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import functree as ft
-from functree.analysis.wording import label_text
+from functree.analysis.wording import label_text, printable
 from functree.cli.console import Report, aligned, in_colour, model_facts
 from functree.cli.paths import check_outputs
 from functree.errors import FunctreeError, Option
@@ -61,7 +61,7 @@ def _shown(model: ft.Model, form: str, trees: int, arguments: Namespace) -> str:
         case "svg":
             return ft.to_svg(model, **options)
         case "html":
-            return ft.to_html(model, title=arguments.model.name, **options)
+            return ft.to_html(model, title=printable(arguments.model.name), **options)
         case _:
             colour = in_colour() and not (arguments.output or arguments.json)
             return ft.to_text(model, **options, color=colour)

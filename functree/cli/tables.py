@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from argparse import Namespace
 from typing import Any
 
@@ -27,7 +28,7 @@ def reading(arguments: Namespace) -> Reading:
 
 def read(source: str, arguments: Namespace) -> Table:
     if threads := getattr(arguments, "threads", None):
-        pa.set_cpu_count(threads)
+        pa.set_cpu_count(min(threads, os.cpu_count() or 1))
     with progress("Reading"):
         return read_whole(source, reading(arguments))
 

@@ -19,8 +19,8 @@ from functree.exporters.files import write_files
 
 def run(arguments: Namespace) -> Report:
     export, test = arguments.export, arguments.emit_test
-    if test and format_of(export) != "C":
-        raise FunctreeError(f"--emit-test is for C, but {export} is {format_of(export)}")
+    if (form := format_of(export)) != "C" and test:
+        raise FunctreeError(f"--emit-test is for C, but {export} is {form}")
     check_outputs([test], [arguments.model, arguments.data, export, export.with_suffix(".h")])
     model = ft.load(arguments.model)
     table = read(arguments.data, arguments) if arguments.data else None

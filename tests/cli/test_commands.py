@@ -226,3 +226,20 @@ def test_fit_does_not_call_the_weights_or_groups_unused(functree):
     out = functree("fit data.csv -t species --max-depth 1 --weights year --groups island").out
     assert "weights     year\n  groups      island\n" in out
     assert "not used" not in out
+
+
+def test_a_feature_with_an_equals_sign_can_be_typed_in(functree):
+    Path("hot.csv").write_text("city=Oslo,y\n0,far\n1,near\n")
+    functree("fit hot.csv -t y --learner cart --no-score -o m.json")
+    assert functree("explain m.json city=Oslo=1 --json").json["answer"] == "near"
+
+
+def test_a_huge_count_is_no_limit(functree):
+    functree(f"diff model.json model.json --limit {10**20}")
+    functree(f"fit data.csv -t species --max-depth 1 --no-score --threads {10**11}")
+
+
+def test_a_file_name_that_is_not_text_can_title_a_page(functree):
+    Path("model.json").rename("\udcff.json")
+    functree("show \udcff.json -o tree.html")
+    assert "udcff.json" in Path("tree.html").read_text("utf-8")

@@ -38,6 +38,8 @@ COMMAND = [sys.executable, "-m", "functree"]
         ("predict data.csv model.json", "cannot load data.csv"),
         ("explain model.json data.csv --row 345", "rows 1 to 344"),
         ("explain model.json iland=Dream", "did you mean 'island'?"),
+        ("explain model.json island=\udcff", "must be valid Unicode"),
+        ("verify model.json .", "suffix"),
         ("export model.json -o m.onnx --optimize speed", "--optimize is for C"),
         ("export model.json -o m.c --inputs int16", "bill_"),
         ("prune model.json -o small.json", "say how to prune"),
