@@ -91,23 +91,8 @@ def test_the_command_finds_and_saves_a_decision(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     ft.save(ft.fit(dict(zip("abc", X.T, strict=True)), GRADES, TREE), "m.json")
     np.savetxt("held.csv", np.c_[HELD_X, HELD_GRADES], "%g", ",", header="a,b,c,y", comments="")
-    assert (
-        main(
-            [
-                "decide",
-                "m.json",
-                "--class",
-                "2",
-                "--recall",
-                "0.9",
-                "--data",
-                "held.csv",
-                "-o",
-                "d.json",
-            ]
-        )
-        == 0
-    )
+    line = "decide m.json --class 2 --recall 0.9 --data held.csv -o d.json"
+    assert main(line.split()) == 0
     assert ft.evaluate(ft.load("d.json"), ft.read_table("held.csv")).recall[2] >= 0.9
     assert main(["decide", "m.json", "--costs", "2=5,1=2", "-o", "d.json"]) == 0
     assert ft.load("d.json").decision == ft.Costs((1, 2, 5))
