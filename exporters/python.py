@@ -14,6 +14,7 @@ from functree.exporters import python_text as text
 from functree.exporters.fingerprint import stamp
 from functree.exporters.node_table import leaf_payments, node_table
 from functree.exporters.python_reading import reading_imports, reading_source
+from functree.exporters.python_text import listed, literal
 from functree.model import Model
 from functree.prediction.choices import Above, ByLeaf, Largest
 from functree.prediction.lowering import Lowered, Payments, lowered
@@ -46,27 +47,9 @@ def python_source(model: Model) -> str:
     return "\n\n\n".join(part.strip() for part in parts if part) + "\n"
 
 
-def _literal(value: Any) -> str:
-    match value:
-        case str():
-            return repr(str(value))
-        case float() if math.isinf(value):
-            return "math.inf" if value > 0 else "-math.inf"
-        case tuple():
-            return _listed(value)
-        case list():
-            return "{" + ", ".join(f"{_literal(key)}: {item!r}" for key, item in value) + "}"
-        case _:
-            return repr(value)
-
-
-def _listed(values: Iterable[Any]) -> str:
-    return ", ".join(map(_literal, values))
-
-
 def _constants(schema: Schema) -> str:
-    classes = [f"CLASSES = [{_listed(schema.classes)}]"] if schema.classes else []
-    return "\n".join([f"TARGET = {_literal(schema.target)}", *classes, "MISSING = math.nan"])
+    classes = [f"CLASSES = [{listed(schema.classes)}]"] if schema.classes else []
+    return "\n".join([f"TARGET = {literal(schema.target)}", *classes, "MISSING = math.nan"])
 
 
 def _answering(meaning: Lowered, by_class: bool) -> list[str]:
@@ -124,7 +107,7 @@ def _linked(meaning: Lowered, by_class: bool) -> str:
 def _choosing(meaning: Lowered, choice: Above | Largest, by_class: bool) -> str:
     """Statements that return the label for `totals`."""
     if isinstance(choice, Above):
-        test = f"totals{f'[{choice.output}]' * by_class} > {_literal(choice.cut)}"
+        test = f"totals{f'[{choice.output}]' * by_class} > {literal(choice.cut)}"
         return f"return CLASSES[{choice.label} if {test} else {1 - choice.label}]"
     lines = []
     if choice.divisor != 1:
@@ -134,7 +117,7 @@ def _choosing(meaning: Lowered, choice: Above | Largest, by_class: bool) -> str:
     for operator, numbers in (("*", choice.factors), ("+", choice.offsets)):
         if numbers:
             weighed = _step(meaning, "total", operator, "cost")
-            lines.append(f"costs = [{_listed(numbers)}]")
+            lines.append(f"costs = [{listed(numbers)}]")
             lines.append(f"totals = [{weighed} for total, cost in zip(totals, costs)]")
     return "\n    ".join([*lines, "return CLASSES[totals.index(max(totals))]"])
 
@@ -171,7 +154,7 @@ def _body(schema: Schema, tree: Tree, answers: Iterator[Any]) -> list[str]:
                 lines += [f"{'elif' if lines else 'if'} {condition}:", *_indented(body)]
         return [*lines, "else:", *_indented(bodies[node.default])]
 
-    return fold(tree, lambda _: [f"return {_literal(next(answers))}"], split)
+    return fold(tree, lambda _: [f"return {literal(next(answers))}"], split)
 
 
 def _indented(lines: Iterable[str]) -> list[str]:
@@ -180,14 +163,14 @@ def _indented(lines: Iterable[str]) -> list[str]:
 
 def _condition(schema: Schema, split: Split, child: int) -> str:
     feature = schema.features[split.test.feature]
-    x = f"x[{_literal(feature.name)}]"
+    x = f"x[{literal(feature.name)}]"
     match split.test:
         case Threshold(_, value):
             return _between(x, [value], child, schema)
         case Ranges(_, cuts):
             return _between(x, cuts, child, schema)
         case Categories(_, groups):
-            members = _listed(user_value(feature, code) for code in groups[child])
+            members = listed(user_value(feature, code) for code in groups[child])
             many = f"{x} in {{{members}}}" if members else "False"
             return f"{x} == {members}" if len(groups[child]) == 1 else many
         case Missing():
@@ -197,7 +180,7 @@ def _condition(schema: Schema, split: Split, child: int) -> str:
 def _between(x: str, cuts: Sequence[float], child: int, schema: Schema) -> str:
     def cut(value: float) -> str:
         if math.isinf(value):
-            return _literal(float(value))
+            return literal(float(value))
         short = number_text(float(value), schema.precision)
         return short if float(short) == value else f"number({short})"
 

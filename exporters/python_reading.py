@@ -9,6 +9,7 @@ from functools import cache
 from functree.data import values
 from functree.data.dates import date_scale
 from functree.data.matching import needed_features
+from functree.exporters.python_text import listed
 from functree.model import Model
 from functree.schema import Feature
 
@@ -135,11 +136,6 @@ def _reader(feature: Feature) -> str:
             epoch, size = date_scale(feature)
             zoned = "" if feature.zoned is None else f", zoned={feature.zoned}"
             return f"lambda value: number(units(value, {epoch!r}, microseconds={size:_}{zoned}))"
-    pooled = f", pooled=[{_listed(feature.pooled)}]" if feature.pooled else ""
-    unseen = f", unseen={_listed(feature.pooled[:1])}" if feature.pools_unseen else ""
-    return f"category([{_listed(feature.categories)}]{pooled}{unseen})"
-
-
-def _listed(labels: tuple[object, ...]) -> str:
-    texts = (repr(x).replace("inf", "math.inf") if type(x) is float else repr(x) for x in labels)
-    return ", ".join(texts)
+    pooled = f", pooled=[{listed(feature.pooled)}]" if feature.pooled else ""
+    unseen = f", unseen={listed(feature.pooled[:1])}" if feature.pools_unseen else ""
+    return f"category([{listed(feature.categories)}]{pooled}{unseen})"

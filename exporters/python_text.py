@@ -1,4 +1,8 @@
-"""The parts of a Python export that are the same for every model."""
+"""The text of a Python export: the parts that every model shares, and values as literals."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
 
 HEADER = '''"""A model exported by functree. It needs only Python 3.8 or later.
 
@@ -147,3 +151,22 @@ def tree(table):
 
     return walk
 '''
+
+
+def literal(value: Any) -> str:
+    """A tuple is written without its brackets, and a list of pairs as a dict."""
+    match value:
+        case str():
+            return repr(str(value))
+        case float() if math.isinf(value):
+            return "math.inf" if value > 0 else "-math.inf"
+        case tuple():
+            return listed(value)
+        case list():
+            return "{" + ", ".join(f"{literal(key)}: {item!r}" for key, item in value) + "}"
+        case _:
+            return repr(value)
+
+
+def listed(values: Iterable[Any]) -> str:
+    return ", ".join(map(literal, values))

@@ -1,6 +1,5 @@
 """The C types that inputs may have, and where a threshold falls among each type's values."""
 
-import warnings
 from numbers import Integral
 from typing import Any
 
@@ -11,7 +10,8 @@ from numpy.typing import NDArray
 from functree.arrays import flat
 from functree.arrays.flat import Floats
 from functree.combine import Sum
-from functree.errors import FunctreeError, FunctreeNotice, Option, suggestion
+from functree.data.notices import notice
+from functree.errors import FunctreeError, Option, suggestion
 from functree.model import Model
 from functree.prediction.bounds import upper_bounds
 from functree.schema import Feature, Precision, Schema
@@ -68,7 +68,7 @@ def checked_inputs(
             Option("missing", missing), f" is for integer inputs: {name} inputs use NaN"
         )
     elif name == "float" and schema.precision == "float64" and not _is_imported(model):
-        features, cuts = cuts_of(nodes)
+        features, cuts = flat.cuts_of(nodes)
         with np.errstate(over="ignore"):
             finest = features[np.argsort(cuts.astype(np.float32) == cuts, kind="stable")]
         culprit = f", as feature {schema.names[finest[0]]!r} needs" if len(finest) else ""
@@ -100,15 +100,13 @@ def _check_integers(schema: Schema, nodes: flat.Nodes, inputs: Inputs) -> None:
         )
     for index in np.flatnonzero(np.bincount(nodes.feature[nodes.arity > 0])):
         _check_feature(schema.features[index], inputs)
-    features, cuts = cuts_of(nodes)
+    features, cuts = flat.cuts_of(nodes)
     beyond = np.isfinite(cuts) & ((cuts < low) | (cuts >= high))
     if beyond.any():
         first = np.argmax(beyond)
-        warnings.warn(
+        notice(
             f"feature {schema.names[features[first]]!r} is split at {cuts[first]:g}, and every "
-            f"{inputs.name} value lies on one side of that: your data may need wider inputs",
-            FunctreeNotice,
-            stacklevel=2,
+            f"{inputs.name} value lies on one side of that: your data may need wider inputs"
         )
 
 
@@ -132,16 +130,6 @@ def _check_feature(feature: Feature, inputs: Inputs) -> None:
             f" is also a category code of feature {feature.name!r}: "
             f"choose a value outside 0 to {codes - 1}",
         )
-
-
-def cuts_of(nodes: flat.Nodes) -> tuple[flat.Ints, Floats]:
-    """The feature and the value of every threshold and every cut between ranges."""
-    plain, owner = nodes.kind == flat.THRESHOLD, flat.owners(nodes.operand_count)
-    ranged = nodes.kind[owner] == flat.RANGES
-    return (
-        np.concatenate([nodes.feature[plain], nodes.feature[owner[ranged]]]),
-        np.concatenate([nodes.threshold[plain], nodes.operand[ranged]]),
-    )
 
 
 def last_at_most(cuts: Floats, precision: Precision, inputs: Inputs) -> Floats:

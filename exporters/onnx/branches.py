@@ -53,7 +53,7 @@ def branches(nodes: flat.Nodes) -> Branches:
         nan_place = taken.index(nodes.default[node])
         _put(own, node, helpers.root(int(nodes.feature[node]), cuts, targets, nan_place))
         levels[node] += len(cuts).bit_length()
-    if stages := _stage_roots(nodes, below, levels):
+    if stages := _stage_roots(nodes, levels):
         # A preface that no row enters shows the loader the deepest stages first.
         preface = helpers.add(helpers.root(0, [0.0] * len(stages), [helpers.add(LEAF), *stages], 0))
         root = helpers.add(tuple(column[0] for column in own))
@@ -107,12 +107,9 @@ def _intervals(nodes: flat.Nodes, node: int, operands: slice) -> tuple[list[floa
     return cuts[1:], taken
 
 
-def _stage_roots(
-    nodes: flat.Nodes, below: NDArray[np.int64], levels: NDArray[np.int64]
-) -> list[int]:
+def _stage_roots(nodes: flat.Nodes, levels: NDArray[np.int64]) -> list[int]:
     """The nodes at which a path enters another `STAGE_DEPTH` levels, ancestors first."""
-    parent = np.zeros(len(levels), np.int64)
-    parent[below] = flat.owners(nodes.arity)
+    parent = flat.parents(nodes)
     depth, ancestor = levels[parent], parent
     depth[0] = 0
     while ancestor.any():

@@ -12,7 +12,7 @@ from functree.arrays.flat import Floats
 from functree.errors import FunctreeError
 from functree.exporters.c.compiler import exported_interface, header_text
 from functree.exporters.c.header import Interface, read_constants
-from functree.exporters.c.inputs import Inputs, cuts_of, last_at_most
+from functree.exporters.c.inputs import Inputs, last_at_most
 from functree.exporters.c.names import names_for
 from functree.exporters.c.outputs import allowed
 from functree.model import Model, trusted_model
@@ -96,7 +96,7 @@ def _c_rows(model: Model, inputs: Inputs, matrix: Floats) -> tuple[NDArray[Any],
     if not inputs.whole or (inputs.missing is not None and schema.has_categories):
         matrix = np.concatenate([matrix, matrix[np.isnan(matrix).any(axis=1)]])
     rows, meant = np.empty(matrix.shape, inputs.dtype), matrix.copy()
-    features, cuts = cuts_of(flat.concatenate(model.nodes))
+    features, cuts = flat.cuts_of(flat.concatenate(model.nodes))
     for index, feature in enumerate(schema.features):
         column, gaps = matrix[:, index], np.isnan(matrix[:, index])
         usual = other = inputs.missing if inputs.whole else np.nan

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from functree.arrays import flat
 from functree.arrays.flat import Floats
-from functree.exporters.c.inputs import cuts_of
 from functree.model import Model
 from functree.schema import Feature
 
@@ -48,7 +47,7 @@ class _Boxes:
     """
 
     def __init__(self, model: Model, count: int, random: np.random.Generator) -> None:
-        features, cuts = cuts_of(flat.concatenate(model.nodes))
+        features, cuts = flat.cuts_of(flat.concatenate(model.nodes))
         self.features, self.random = model.schema.features, random
         self.cuts = [np.unique(cuts[features == at]) for at in range(len(self.features))]
         sizes = [

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from functree.arrays.flat import Floats
 from functree.data.dataset import Dataset, read_only
 from functree.data.encoding import encode
+from functree.data.matching import needed_features
 from functree.learn.compact.budget import Budget
 from functree.learn.compact.learner import Compact, best_within
 from functree.learn.forest import Progress
@@ -50,8 +51,7 @@ def relearned(
     if (inputs := budget.options.get("inputs")) in ("float", "double"):
         schema = evolve(schema, precision="float32" if inputs == "float" else "float64")
     # The small model needs no feature that the large one did without.
-    tested = np.concatenate([nodes.feature[nodes.arity > 0] for nodes in model.nodes])
-    matrix = np.where(np.isin(np.arange(matrix.shape[1]), tested), matrix, 0)
+    matrix = np.where(needed_features(model), matrix, 0)
     keys, columns, _ = encode(matrix, schema.features, schema.precision, threads)
     data = Dataset(schema, read_only(matrix), keys, columns, read_only(targets), weights)
     small = best_within(

@@ -14,6 +14,7 @@ import numpy as np
 
 from functree.arrays.flat import Floats
 from functree.data.dates import date_numbers
+from functree.data.matching import needed_features
 from functree.deploy.comparing import (
     Advance,
     Outputs,
@@ -87,7 +88,7 @@ def _storable(schema: Schema, matrix: Floats) -> Floats:
 
 def _columns_to_make(model: Model) -> list[int]:
     """The features that the model tests, then as many others as a table can have."""
-    tested = np.unique(np.concatenate([nodes.feature[nodes.arity > 0] for nodes in model.nodes]))
+    tested = np.flatnonzero(needed_features(model))
     chosen: dict[str, int] = {}
     for index in (*tested.tolist(), *range(len(model.schema.features))):
         feature = model.schema.features[index]

@@ -48,8 +48,8 @@ def imported(
     for questions in source.questions:
         asked[questions.column].append(questions)
     # A column that a pipeline drops need not be there, if columns are found by name.
-    columns = [column for column, own in asked.items() if own or not named]
-    features, own = zip(*(feature_of(names[c], asked[c]) for c in columns), strict=True)
+    asked = {column: own for column, own in asked.items() if own or not named}
+    features, own = zip(*(feature_of(names[c], asked[c]) for c in asked), strict=True)
     precision = precision or least_precision([each for questions in own for each in questions])
     tests, listed = tests_of(source.skeleton.children, features, own, precision)
     order, parents, fractional = _preorder(source, tests, len(features))
@@ -67,7 +67,7 @@ def imported(
     nodes = _nodes(source, tests, listed, order, parents, width)
     trees = [packing.assemble(tree, width) for tree in _each_tree(nodes, parents)]
     model = Model(schema, trees, source.combine, learner=Recipe(source.name))
-    check_against(source, model, columns)
+    check_against(source, model, asked)
     return model
 
 

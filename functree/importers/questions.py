@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from functree import limits
 from functree.arrays.flat import Floats
 from functree.errors import FunctreeError
+from functree.prediction.bounds import upper_bounds
 
 Index: TypeAlias = NDArray[np.int64]
 Bools: TypeAlias = NDArray[np.bool_]
@@ -201,10 +202,4 @@ def narrowed(cuts: Floats) -> Floats:
 
 def widened(cuts: Floats) -> Floats:
     """The greatest float64 that is at most each cut once it is rounded to float32."""
-    single = narrowed(cuts)
-    after = -below(-single.astype(np.float32)).astype(np.float64)
-    # Rounding overflows as it would if 2^128 were the number after the last.
-    middle = (single.clip(-(2.0**128)) + after.clip(max=2.0**128)) / 2
-    with np.errstate(over="ignore"):
-        found: Floats = np.where(middle.astype(np.float32) > single, below(middle), middle)
-    return found
+    return upper_bounds(narrowed(cuts), "float32")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,14 +27,14 @@ ROWS = 1_000
 LINK_TOLERANCE = 2e-5
 
 
-def check_against(source: Source, model: Model, columns: Sequence[int]) -> None:
-    """Refuse a model that answers otherwise than its source. `columns` has each feature's."""
-    matrix = witnesses(model, ROWS).copy()
+def check_against(source: Source, model: Model, asked: Mapping[int, Sequence[Questions]]) -> None:
+    """Refuse a model that answers otherwise than its source.
+
+    `asked` has each feature's column in the source, in order, with the questions about it.
+    """
+    matrix, columns = witnesses(model, ROWS).copy(), list(asked)
     if not source.takes_infinity:  # nor so large a number that a scaler would make it infinite
         matrix = matrix.clip(-1e18, 1e18).astype(model.schema.precision).astype(np.float64)
-    asked: dict[int, list[Questions]] = {column: [] for column in columns}
-    for questions in source.questions:
-        asked[questions.column].append(questions)
     has_text = any(isinstance(x, str) for f in model.schema.features for x in f.categories[:1])
     cells = np.zeros((len(matrix), source.columns), object if has_text else np.float64)
     for feature, column, line in zip(model.schema.features, columns, matrix.T, strict=True):
