@@ -17,7 +17,7 @@ from functree.prediction.bounds import upper_bounds
 from functree.schema import Feature, Precision, Schema
 
 TYPES = ("float", "double", "int8", "uint8", "int16", "uint16", "int32", "uint32")
-_OUR_LEARNERS = ("CART", "C45", "Forest", "Auto", "Compact")
+_OUR_LEARNERS = ("CART", "ID3", "C45", "Forest", "Auto", "Compact")
 
 
 @frozen

@@ -40,6 +40,13 @@ def test_a_request_that_cannot_be_exact_is_refused(model, options, message, tmp_
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("learner", [ft.CART(), ft.ID3(), ft.C45(), ft.Forest(trees=2)], ids=str)
+def test_float_inputs_are_refused_where_any_of_our_learners_needed_float64(learner, tmp_path):
+    model = ft.fit({"time": 1_700_000_000 + np.arange(40)}, np.arange(40) // 20, learner)
+    with pytest.raises(ft.FunctreeError, match="compares in float64, as feature 'time' needs"):
+        ft.export(model, tmp_path / "m.c", inputs="float")
+
+
 @pytest.mark.parametrize(
     ("values", "kind"),
     [((0.1, 0.2), "float"), ((1e9, 1e9 + 1), "double"), ((0.0, 1e-60), "double")],
