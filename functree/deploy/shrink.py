@@ -16,6 +16,7 @@ from functree.deploy.cutting import cut_versions, has_hand_made
 from functree.deploy.imagined import imagined_rows
 from functree.deploy.relearning import Examples, relearned
 from functree.errors import FunctreeError, Option, require
+from functree.history import Plain, Recipe
 from functree.learn.compact.budget import Budget, pruned_to_fit
 from functree.learn.compact.teaching import nudged_rows
 from functree.learn.forest import Progress
@@ -112,7 +113,7 @@ def _most_alike(
             small, least = best, distance
     assert small is not None
     # Relearning would lose hand-made nodes, and a promise that answers move only one way.
-    if not has_hand_made(model) and "monotone" not in str(model.learner) and least > 0:
+    if not has_hand_made(model) and not _is_monotone(model.learner) and least > 0:
         fresh = relearned(model, lessons, budget, threads, progress)
         # A lone tree's own answers are a poor judge beside the truth.
         trusted = isinstance(model.combine, Single) and len(lessons.targets) >= _ENOUGH_ROWS
@@ -120,14 +121,18 @@ def _most_alike(
             small, how = fresh, "relearned"
     small = _required(small, budget)
     if given is None:
-        return (
-            small,
-            how,
-            shrink_report.agreement(model, small, test, "rows imagined from its splits"),
-        )
-    if len(given.targets):
-        return small, how, shrink_report.true_scores(model, small, *given)
-    return small, how, shrink_report.agreement(model, small, given.matrix, "rows")
+        cost = shrink_report.agreement(model, small, test, "rows imagined from its splits")
+    elif len(given.targets):
+        cost = shrink_report.true_scores(model, small, *given)
+    else:
+        cost = shrink_report.agreement(model, small, given.matrix, "rows")
+    return small, how, cost
+
+
+def _is_monotone(learner: Plain) -> bool:
+    """Whether a learner, or one inside it, was given `monotone`."""
+    options = learner.options if isinstance(learner, Recipe) else ()
+    return any(name == "monotone" or _is_monotone(value) for name, value in options)
 
 
 def _lessons_and_test(model: Model, given: Examples | None) -> tuple[Examples, NDArray[Any]]:

@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from functree.analysis.evaluation import score
-from functree.analysis.wording import label_text
+from functree.analysis.wording import counted, label_text
 from functree.arrays import flat
 from functree.arrays.flat import Floats
-from functree.data.notices import plural
 from functree.learn.compact.budget import Budget
 from functree.model import Model
 from functree.prediction.batch import answers
@@ -26,7 +25,8 @@ def size_text(model: Model, taken: float, budget: Budget) -> str:
     size = (
         "more than the core holds" if math.isinf(taken) else f"{taken:,} bytes of {budget.measure}"
     )
-    return f"{plural(len(model.trees), 'tree')}, {model.leaf_count:,} leaves and {size}"
+    trees, leaves = counted(len(model.trees), "tree"), counted(model.leaf_count, "leaf", "leaves")
+    return f"{trees}, {leaves} and {size}"
 
 
 def training_scores(before: Model, after: Model) -> str:
@@ -43,7 +43,7 @@ def training_scores(before: Model, after: Model) -> str:
 def true_scores(before: Model, after: Model, matrix: NDArray[Any], targets: Floats) -> str:
     said = [answers(model, matrix) for model in (before, after)]
     was, now = (score(before.schema, own, targets) for own in said)
-    where = f"on {plural(len(targets), 'row')}"
+    where = f"on {counted(len(targets), 'row')}"
     if not before.schema.classes:
         return f"{where}, RMSE went from {was:.4g} to {now:.4g}"
     counts = (_by_class(before, targets, own == targets) for own in (targets, *said))
@@ -61,10 +61,9 @@ def agreement(before: Model, after: Model, matrix: NDArray[Any], rows: str) -> s
     return f"{recalls}; {where}, it agrees with the large model on {found:.1%}"
 
 
-def _by_class(model: Model, labels: NDArray[Any], counted: NDArray[Any]) -> Floats:
-    return np.bincount(labels.astype(np.intp), counted, len(model.schema.classes)).astype(
-        np.float64
-    )
+def _by_class(model: Model, labels: NDArray[Any], weights: NDArray[Any]) -> Floats:
+    totals = np.bincount(labels.astype(np.intp), weights, len(model.schema.classes))
+    return totals.astype(np.float64)
 
 
 def _recalls(model: Model, totals: Floats, was: Floats, now: Floats) -> str:
@@ -91,6 +90,5 @@ def _training_hits(model: Model) -> tuple[Floats, Floats]:
     owner = flat.owners(nodes.share_count)
     weights = np.where(nodes.arity == 0, nodes.weight, 0)[owner] * nodes.share
     right = nodes.share_class == node_labels(nodes, classes, model.decision)[owner]
-    return _by_class(model, nodes.share_class, weights * right), _by_class(
-        model, nodes.share_class, weights
-    )
+    hits = _by_class(model, nodes.share_class, weights * right)
+    return hits, _by_class(model, nodes.share_class, weights)

@@ -70,6 +70,17 @@ def test_a_boosted_regression_is_relearned_from_its_answers():
     assert ft.evaluate(small, X, X.sum(axis=1)).r2 > 0.95
 
 
+@pytest.mark.parametrize(
+    ("options", "how"),
+    [({"monotone": {"x0": "increasing"}}, "cut"), ({"class_weight": {"monotone": 2}}, "relearned")],
+)
+def test_only_the_option_monotone_keeps_a_model_from_being_relearned(options, how):
+    X = np.random.default_rng(0).normal(size=(1200, 3))
+    y = np.where(X.sum(axis=1) > 0, "monotone", "lively")
+    model = ft.fit(X, y, ft.Forest(ft.CART(**options), trees=5))
+    assert shrunk(model, 64, X)[1].startswith(how)
+
+
 def test_a_hand_made_node_stays_or_the_budget_is_refused(forest, digits, few_imagined_rows):
     leaf = max(range(len(forest.nodes[9].kind)), key=lambda node: forest.nodes[9].arity[node] == 0)
     edited = ft.replace(forest, leaf, ft.leaf(forest, 2), tree=9)
