@@ -47,6 +47,16 @@ def test_with_rows_a_shrunk_forest_is_no_worse_than_a_shrunk_tree(
     assert ft.evaluate(small, *digits[2:]).accuracy >= ft.evaluate(tree, *digits[2:]).accuracy
 
 
+def test_without_rows_a_shrunk_forest_of_ten_classes_is_no_worse_than_a_shrunk_tree(
+    few_imagined_rows,
+):
+    X, y = load_digits(return_X_y=True)
+    learners = ft.CART(), ft.Forest(trees=15)
+    small = (shrunk(ft.fit(X[::2], y[::2], learner), 200)[0] for learner in learners)
+    of_tree, of_forest = (ft.evaluate(model, X[1::2], y[1::2]).accuracy for model in small)
+    assert of_forest >= of_tree
+
+
 def test_without_rows_a_forest_is_not_ruined(forest, digits, few_imagined_rows):
     small, said = shrunk(forest, 100)
     assert export_bytes(small) <= 100 and ft.evaluate(small, *digits[2:]).accuracy > 0.85
