@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from functree.data.frames import is_pandas
 from functree.data.notices import notice
-from functree.data.table import Table
+from functree.data.table import Table, by_spelling
 from functree.errors import FunctreeError, suggestion
 from functree.model import Model
 from functree.schema import Schema
@@ -34,8 +34,11 @@ def column_names(schema: Schema, needed: Sequence[bool], table: Table) -> list[s
     with_target = table.from_file and width == len(schema.features) + 1
     names = _labels(schema, table.columns)
     if (table.named and schema.named) or (names and (table.named or with_target)):
-        pairs = zip(names or schema.names, needed, strict=True)
-        return [_find(table, name, schema) if wanted else None for name, wanted in pairs]
+        spaced = _finder_of_spaced(table.names, schema)
+        return [
+            (spaced(name) if (own := table.matching(name)) is None else own) if wanted else None
+            for name, wanted in zip(names or schema.names, needed, strict=True)
+        ]
     require_width(schema, width, "X has {} columns")
     if table.named:
         _note_positions(table.names)
@@ -66,8 +69,8 @@ def _by_name(reader: Model | Schema, schema: Schema, row: Mapping[Any, Any]) -> 
     cells = {str(key): value for key, value in row.items()}
     names = _labels(schema, cells) or schema.names
     pairs = zip(names, needed_features(reader), strict=True)
-    keys = (_spaced(x, cells, schema) if wanted and x not in cells else x for x, wanted in pairs)
-    return list(map(cells.get, keys))
+    spaced = _finder_of_spaced(cells, schema)
+    return [cells.get(spaced(x) if wanted and x not in cells else x) for x, wanted in pairs]
 
 
 def _labels(schema: Schema, present: Mapping[str, Any]) -> Sequence[str]:
@@ -85,23 +88,22 @@ def _note_positions(names: Sequence[str]) -> None:
     )
 
 
-def _find(table: Table, name: str, schema: Schema) -> str:
-    try:
-        return table.find(name)
-    except FunctreeError:
-        return _spaced(name, table.names, schema)
+def _finder_of_spaced(present: Iterable[str], schema: Schema) -> Callable[[str], str]:
+    """What finds the one column with spaces for an absent name's underscores, as in LightGBM."""
+    own = {*schema.names, schema.target}
+    spare = [name for name in present if name not in own]
+    spelt = by_spelling(spare, lambda name: name.replace(" ", "_"))
 
+    def find(name: str) -> str:
+        if (found := spelt.get(name)) is not None:
+            return found
+        hint = suggestion(name, spare)
+        near = f": is it {hint.removeprefix('did you mean ')}" if hint.startswith("did") else ""
+        raise FunctreeError(
+            f"the model needs a column {name!r}, which the data does not have{near}"
+        )
 
-def _spaced(name: str, present: Iterable[str], schema: Schema) -> str:
-    """The one column that has spaces for an absent name's underscores, which LightGBM puts in."""
-    spare = [other for other in present if other not in (*schema.names, schema.target)]
-    if len(alike := [other for other in spare if other.replace(" ", "_") == name]) == 1:
-        return alike[0]
-    hint = suggestion(name, spare)
-    near = f": is it {hint.removeprefix('did you mean ')}" if hint.startswith("did") else ""
-    raise FunctreeError(
-        f"the model needs a column {name!r}, which the data does not have{near}"
-    ) from None
+    return find
 
 
 def require_width(schema: Schema, width: int, found: str) -> None:

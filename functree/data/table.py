@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import cached_property, lru_cache
 from typing import Any, TypeGuard
 
 import numpy as np
@@ -74,13 +74,20 @@ class Table:
             if -len(self.columns) <= column < len(self.columns):
                 return self.names[column]
             raise FunctreeError(f"there is no column {column}: the table has {len(self.columns)}")
-        if column in self.columns:
-            return column
-        if self.from_file:
-            alike = [name for name in self.columns if _words(name) == _words(column)]
-            if len(alike) == 1:
-                return alike[0]
-        raise FunctreeError(f"there is no column {column!r}: {suggestion(column, self.columns)}")
+        if (name := self.matching(column)) is None:
+            hint = suggestion(column, self.columns)
+            raise FunctreeError(f"there is no column {column!r}: {hint}")
+        return name
+
+    def matching(self, name: str) -> str | None:
+        """The exact name of the one column that goes by this name, if there is one."""
+        if name in self.columns:
+            return name
+        return self._by_words.get(_words(name)) if self.from_file else None
+
+    @cached_property
+    def _by_words(self) -> dict[str, str | None]:
+        return by_spelling(self.columns, _words)
 
     def drop(self, *names: str) -> Table:
         """The table without these columns."""
@@ -109,6 +116,15 @@ def is_name(given: object) -> TypeGuard[str | int]:
 def folded(text: object) -> str:
     """Text without its case, padding, letter width or a closing full stop."""
     return " ".join(unicodedata.normalize("NFKC", str(text)).split()).casefold().removesuffix(".")
+
+
+def by_spelling(names: Iterable[str], spell: Callable[[str], str]) -> dict[str, str | None]:
+    """The name that has each spelling, or None where several do."""
+    found: dict[str, str | None] = {}
+    for name in names:
+        spelling = spell(name)
+        found[spelling] = None if spelling in found else name
+    return found
 
 
 def _words(name: str) -> str:

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import functree as ft
+from functree.data.inputs import input_matrix, input_row
 from functree.importers import building
 from tests.importers.samples import (
     assert_answers_as,
@@ -165,6 +166,17 @@ def test_links_that_make_no_tree_are_refused(child, message, tmp_path):
 def test_a_name_with_a_space_is_found():
     table = pd.DataFrame(X, columns=["mean radius", "b", "c", "d"])
     assert_as_estimator(lgb.LGBMRegressor(**SMALL).fit(table, SIGNAL), table)
+
+
+def test_thousands_of_names_with_spaces_are_found_at_once():
+    """To search the columns afresh for each name would take many minutes."""
+    names = [f"band_{index}" for index in range(3000)]
+    schema = ft.Schema(map(ft.Feature, names))
+    row = {name.replace("_", " "): float(index) for index, name in enumerate(reversed(names))}
+    columns, expected = {name: [x] for name, x in row.items()}, list(row.values())[::-1]
+    assert input_row(schema, row) == expected
+    for table in (ft.Table(columns), ft.Table(columns, from_file=True)):
+        assert input_matrix(schema, table).tolist() == [expected]
 
 
 @pytest.mark.parametrize(
