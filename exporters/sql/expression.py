@@ -48,7 +48,8 @@ END"""
 @collector_paused()
 def sql_source(model: Model, *, probability_of: Label | None = None) -> str:
     """The text of the model's `.sql` file: its label or value, or one class's probability."""
-    meaning, choice = lowered(model), lowered(model).choice
+    meaning = lowered(model)
+    choice = meaning.choice
     wanted = None if probability_of is None else _class_index(model, probability_of)
     conditions = Conditions(model.schema)
     tables = [_table(nodes, conditions) for nodes in model.nodes]
@@ -96,18 +97,18 @@ def _table(nodes: flat.Nodes, conditions: Conditions) -> list[list[Any]]:
 
 def _total(model: Model, tables: list[list[list[Any]]], output: int) -> str:
     """One output's total, as a double."""
-    meaning, whole = lowered(model), lowered(model).arithmetic == "whole"
+    meaning = lowered(model)
+    whole = meaning.arithmetic == "whole"
     if meaning.arithmetic == "float32":
         raise refusal("its trees add up in float32, which SQL lacks; quantize it to whole numbers")
     terms = [double(base)] if (base := meaning.base[output]) else []
-    for nodes, table, paid in zip(model.nodes, tables, meaning.by_tree(), strict=True):
-        amounts, own = np.zeros(len(table)), paid.outputs == output
-        amounts[flat.owners(paid.counts)[own]] = paid.amounts[own]
-        if amounts.any():
-            leaves = [
-                str(int(x)) if whole else double(x) for x in amounts[nodes.arity == 0].tolist()
-            ]
-            terms.append(f"CAST({tree_case(table, leaves)} AS DOUBLE PRECISION)")
+    counts, outputs, amounts = meaning.payments
+    paid, own, roots = np.zeros(len(counts)), outputs == output, meaning.roots
+    paid[flat.owners(counts)[own]] = amounts[own]
+    for tree in np.unique(roots.searchsorted(np.flatnonzero(paid), "right") - 1).tolist():
+        at_leaves = paid[roots[tree] : roots[tree + 1]][model.nodes[tree].arity == 0]
+        leaves = [str(int(x)) if whole else double(x) for x in at_leaves.tolist()]
+        terms.append(f"CAST({tree_case(tables[tree], leaves)} AS DOUBLE PRECISION)")
     if not whole and len(terms) > MOST_TERMS:
         raise refusal(
             f"it adds {len(terms):,} numbers in order, and databases can add {MOST_TERMS}; "
