@@ -1,1 +1,1 @@
-"""Models written as JSON, msgpack, Python, C and ONNX."""
+"""Models written as JSON, msgpack, Python, JavaScript, SQL, C and ONNX."""

@@ -9,7 +9,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from functree.exporters.c.lowering import Branch, Node, Program, branches, size
+from functree.exporters.c.branches import Branch, Node, Program, branches, size
 from functree.exporters.c.packed import tests_of
 from functree.exporters.c.tables import Code, fast_type, table
 

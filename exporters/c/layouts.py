@@ -3,9 +3,9 @@
 from attrs import frozen
 
 from functree.arrays import flat
+from functree.exporters.c.branches import program_of, size
 from functree.exporters.c.dense import MOST_BRANCHES, dense_trees
 from functree.exporters.c.header import Interface
-from functree.exporters.c.lowering import lower, size
 from functree.exporters.c.nested import nested_trees
 from functree.exporters.c.packed import packed_trees
 from functree.exporters.c.tables import Code, fast_type
@@ -44,7 +44,7 @@ class Job:
 
     def trees(self, name: str, codes: list[int], code_type: str) -> Code:
         """`name(x)`, or `name(x, tree)` for several trees, which returns the leaf's code."""
-        program = lower(self.schema, self.nodes, codes, self.api.inputs)
+        program = program_of(self.schema, self.nodes, codes, self.api.inputs)
         which = f", {fast_type(self.count)} tree" if self.count > 1 else ""
         signature = f"static {code_type} {name}(const {self.api.inputs.c_type} *x{which})"
         sizes = list(map(size, program.roots))

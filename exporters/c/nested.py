@@ -8,9 +8,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from functree.exporters.c.branches import ABOVE, Branch, Node, Program, branches, size
 from functree.exporters.c.conditions import category_sets, infinity
 from functree.exporters.c.inputs import Inputs
-from functree.exporters.c.lowering import ABOVE, Branch, Node, Program, branches, size
 from functree.exporters.c.tables import Code
 
 

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from attrs import frozen
 
+from functree.exporters.c.branches import ABOVE, AMONG, Node, Program, branches, size
 from functree.exporters.c.conditions import Sets, category_sets, infinity
 from functree.exporters.c.inputs import Inputs
-from functree.exporters.c.lowering import ABOVE, AMONG, Node, Program, branches, size
 from functree.exporters.c.tables import Code, Table, fast_type, table
 
 

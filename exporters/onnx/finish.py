@@ -1,4 +1,4 @@
-"""From totals to a choice of class, and from scores through the link, as `lowering.py` has it."""
+"""From totals to a choice of class, and from scores through the link, as `Lowered` says."""
 
 from __future__ import annotations
 

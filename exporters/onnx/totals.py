@@ -131,10 +131,8 @@ def _lines_in_order(trees: Trees, leaves: Weights) -> str:
     table, entries, pointers = leaf_lines(leaves, meaning)
     count = first + len(meaning.roots) - 1
     found = _pointers(trees, pointers._replace(ids=pointers.ids + first), count, entries[:first])
-    constant, step = (
-        graph.constant(table, meaning.dtype, TABLE),
-        max(CELLS_AT_ONCE // outputs, FEWEST),
-    )
+    constant = graph.constant(table, meaning.dtype, TABLE)
+    step = max(CELLS_AT_ONCE // outputs, FEWEST)
     total = ""
     for start in range(0, count, step):
         block = graph.columns_of(found, start, start + step) if count > step else found

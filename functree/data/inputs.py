@@ -193,9 +193,8 @@ def _wanted(feature: Feature) -> str:
     if feature.zoned:
         return "time with a zone, as in training, such as 2024-01-31T18:30Z"
     if feature.kind == "date":
-        return "date such as 2024-01-31" + ", with no zone, as in training" * (
-            feature.zoned is False
-        )
+        zone = ", with no zone, as in training" if feature.zoned is False else ""
+        return f"date such as 2024-01-31{zone}"
     if feature.form or feature.suffix:
         return f"value such as {as_typed(feature, 600, '600')}"
     return feature.kind

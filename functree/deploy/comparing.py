@@ -16,7 +16,7 @@ from functree.data.inputs import user_value
 from functree.errors import FunctreeError
 from functree.model import Model
 from functree.prediction.batch import answers
-from functree.prediction.choices import Above, Largest, chosen
+from functree.prediction.choices import ByLeaf, chosen
 from functree.prediction.lowering import lowered
 from functree.prediction.totals import totalled
 from functree.schema import Feature, Schema
@@ -108,10 +108,9 @@ def outputs(model: Model, matrix: Floats) -> Outputs:
     """What the model itself gives."""
     meaning, totals = lowered(model), totalled(model, matrix, lambda totals: totals, None)
     scores = meaning.scores(totals) if isinstance(model.combine, Sum) else None
-    if not meaning.choice:
+    if (choice := meaning.choice) is None:
         return Outputs(meaning.finished(totals)[:, 0].tolist(), None, scores)
-    by_totals = isinstance(meaning.choice, Above | Largest)
-    labels = chosen(meaning.choice, totals) if by_totals else answers(model, matrix)  # type: ignore[arg-type]
+    labels = answers(model, matrix) if isinstance(choice, ByLeaf) else chosen(choice, totals)
     return Outputs(model.schema.labels[labels].tolist(), meaning.finished(totals), scores)
 
 
@@ -160,8 +159,5 @@ def as_label(schema: Schema, value: Any) -> Any:
     kind = type(schema.classes[0]) if schema.classes else float
     if type(value) is kind or kind is str or not isinstance(value, int | float):
         return value
-    return (
-        kind(value)
-        if kind is float or (np.isfinite(value * 1.0) and kind(value) == value)
-        else value
-    )
+    is_exact = kind is float or (np.isfinite(value * 1.0) and kind(value) == value)
+    return kind(value) if is_exact else value

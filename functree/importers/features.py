@@ -82,7 +82,7 @@ def _as_cuts(asked: Sets) -> Cuts:
         raise FunctreeError("it is read both as a number and as text")
     levels = np.array(sorted(asked.levels), np.float64)
     cuts = np.column_stack([below(levels), levels]).ravel()
-    left, line = asked.sides([*np.column_stack([below(levels), levels]).ravel(), np.inf, np.nan])
+    left, line = asked.sides([*cuts, np.inf, np.nan])
     return Cuts(
         asked.column,
         asked.splits,

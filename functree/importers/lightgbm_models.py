@@ -194,11 +194,8 @@ def _skeleton(trees: list[Fields], width: int) -> tuple[Skeleton, Index]:
 
 def _questions(trees: list[Fields], counts: Index, ranges: list[str]) -> list[Questions]:
     tested, kind = (_column(trees, key, np.int64) for key in ("split_feature", "decision_type"))
-    given, coded, missing = (
-        _column(trees, "threshold", np.float64),
-        kind & _CATEGORICAL > 0,
-        kind >> 2,
-    )
+    given = _column(trees, "threshold", np.float64)
+    coded, missing = kind & _CATEGORICAL > 0, kind >> 2
     near_zero = (given >= -_ZERO) & (given < _ZERO)
     thresholds = np.where(near_zero, np.where(given < 0, _BELOW_ZERO, _ZERO), given)
     missing_left = (
@@ -250,13 +247,9 @@ def _frame_levels(levels: list[list[Any]], ranges: list[str]) -> dict[int, list[
         seen = list(map(float, ranges[column].strip("[]").split(":")))
         if not all(-1 <= x < count and x.is_integer() for x in seen):
             return 0
-        return (
-            3
-            if _holds_codes(ranges[column])
-            else 2
-            if seen == [0, count - 1]
-            else int(seen[0] >= 0)
-        )
+        if _holds_codes(ranges[column]):
+            return 3
+        return 2 if seen == [0, count - 1] else int(seen[0] >= 0)
 
     def matched(step: int, least: int) -> list[int | None]:
         columns = iter(range(len(ranges))[::step])

@@ -21,6 +21,7 @@ from functree.errors import FunctreeError
 from functree.importers.folding import before_filling, before_rising, indicated
 from functree.importers.questions import (
     Questions,
+    Sets,
     is_gap,
     tabulated,
     unread,
@@ -52,7 +53,7 @@ def after_steps(steps: Sequence[Any], source: Source, precision: Precision) -> S
         X: Any = cells.astype(precision) if cells.dtype.kind == "f" else cells
         if names is not None:
             X = library("pandas", "sklearn").DataFrame(X, columns=names, dtype=X.dtype)
-            texts = {asked.column for asked in questions if hasattr(asked, "levels")}
+            texts = {asked.column for asked in questions if isinstance(asked, Sets)}
             X = X.astype({name: precision for i, name in enumerate(names) if i not in texts})
         for step in steps:
             X = step.transform(X)

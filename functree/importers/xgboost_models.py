@@ -259,10 +259,8 @@ def _with_dropout(skeleton: Skeleton, weights: NDArray[Any], base: NDArray[Any])
 def _questions(
     trees: list[Any], skeleton: Skeleton, types: list[str] | None, columns: int
 ) -> list[Questions]:
-    tested, missing_left = (
-        _column(trees, "split_indices", np.int64),
-        _column(trees, "default_left", bool),
-    )
+    tested = _column(trees, "split_indices", np.int64)
+    missing_left = _column(trees, "default_left", bool)
     # A number goes left if it is below the threshold, and a category if it is not listed.
     thresholds = widened(below(_column(trees, "split_conditions", np.float32)).astype(np.float64))
     listing = [len(tree.get("categories_nodes", ())) for tree in trees]

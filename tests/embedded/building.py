@@ -81,3 +81,8 @@ def run_on(core, main, flags):
 
 def passed(output):
     return "finished" in output and "FAILED" not in output
+
+
+def tamper(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))

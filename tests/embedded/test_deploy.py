@@ -12,15 +12,10 @@ from functree.analysis.witnesses import witnesses
 from functree.deploy.c_runner import run_c
 from functree.exporters.c.compiler import flash_bytes
 from tests.analysis.by_hand import classifier, regressor, split
-from tests.embedded.building import CORES, FIRMWARE, passed, run, run_here, self_tested
+from tests.embedded.building import CORES, FIRMWARE, passed, run, run_here, self_tested, tamper
 from tests.support import tool
 
 TREE = split(ft.Threshold(0, 2.5), 0, split(ft.Threshold(0, 7.5), 1, 2, default=1))
-
-
-def tamper(path, old, new):
-    assert old in path.read_text()
-    path.write_text(path.read_text().replace(old, new))
 
 
 @pytest.mark.parametrize(

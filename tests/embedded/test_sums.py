@@ -15,9 +15,8 @@ from functree.exporters.c.sizes import export_bytes
 from functree.exporters.c.source import c_files
 from functree.testing import COMBINES, models
 from tests.analysis.by_hand import regressor, split
-from tests.embedded.building import CORES, passed, run, run_here, run_on, self_tested
+from tests.embedded.building import CORES, passed, run, run_here, run_on, self_tested, tamper
 from tests.embedded.random_models import FEATURES, random_model, random_sum
-from tests.embedded.test_deploy import tamper
 from tests.support import tool
 
 M0, AVR = CORES["cortex-m0"][0], CORES["atmega328p"][0]

@@ -1,4 +1,4 @@
-"""All five exports, compiled or run, answer as `ft.predict` does."""
+"""Saved files, Python, ONNX and C, compiled or run, answer as `ft.predict` does."""
 
 import math
 

@@ -138,13 +138,8 @@ class _Batch:
         self.paid: list[NDArray[np.bool_]] = []
         self.rows: list[NDArray[np.uint64]] = []
         rules = fit.rules
-        self.known = {
-            pair: rule
-            for rule, pair in enumerate(
-                zip(rules.parent.tolist(), rules.test.tolist(), strict=True)
-            )
-            if rule
-        }
+        pairs = zip(rules.parent.tolist(), rules.test.tolist(), strict=True)
+        self.known = {pair: rule for rule, pair in enumerate(pairs) if rule}
         # The other side of a childless rule can take its place.
         other = np.where(rules.sizes > 1, 2, 1.2)
         self.surcharges = np.stack([np.ones(len(rules)), other], 1).ravel()
@@ -166,11 +161,8 @@ class _Batch:
         self.amounts = left / (curve - self.shares * curve + fit.ridge + _damping(fit) * abs(left))
         gains = left * self.amounts
         self.best = np.argsort(-gains, kind="stable")[: dictionary.form.payments + 1]
-        price = (
-            self.surcharges[2 * offer.rule + offer.other_side]
-            + dictionary.price(offer.test // 2)
-            - 1
-        )
+        surcharge = self.surcharges[2 * offer.rule + offer.other_side]
+        price = surcharge + dictionary.price(offer.test // 2) - 1
         return float(gains[self.best[: dictionary.form.payments]].sum() / price)
 
     def accept(self, offer: _Offer) -> None:

@@ -42,11 +42,8 @@ def finished(
     course: Course, trial: Trial, budget: Budget, room: float, threads: int, advance: Advance
 ) -> Model | None:
     """None if no rule fits."""
-    (fit, size), form, grid = (
-        _start(course, trial, room),
-        trial.form,
-        course.grids(trial.form.marks),
-    )
+    fit, size = _start(course, trial, room)
+    form, grid = trial.form, course.grids(trial.form.marks)
     newton_step(fit)
     trim(fit, form, size)
     if size == room:  # the guess at its size is a few bytes out
@@ -102,11 +99,8 @@ def _rounds(course: Course, trial: Trial, room: float) -> int:
     fewest, most = _ROUNDS
     if (_overfits(course, first) and not trial.hungry) or first.bytes <= _NEARLY_FULL * room:
         return fewest
-    return int(
-        np.clip(
-            _WORK / ((room + 200) * rows * (outputs + 8)), fewest, min(most, fewest + rows // 100)
-        )
-    )
+    affordable = _WORK / ((room + 200) * rows * (outputs + 8))
+    return int(np.clip(affordable, fewest, min(most, fewest + rows // 100)))
 
 
 def _model(course: Course, fit: Fit, form: Format) -> tuple[float, Model]:

@@ -80,11 +80,8 @@ class Fit:
         wanted = self.lesson.wanted
         if self.lesson.squared:
             return float((np.square(self.scores - wanted) * weights).sum() / 2)
-        return float(
-            (
-                (np.log(self.answers()[1]) - (wanted * _held(self.scores)).sum(axis=0)) * weights
-            ).sum()
-        )
+        losses = np.log(self.answers()[1]) - (wanted * _held(self.scores)).sum(axis=0)
+        return float((losses * weights).sum())
 
     def penalised_loss(self) -> float:
         penalty = self.ridge * np.square(self.rules.amounts[1:]).sum() / 2
@@ -140,9 +137,8 @@ def _parts(paid: NDArray[np.bool_]) -> Iterator[Terms]:
             for run in np.array_split(own[len(base) :], len(own) // _BLOCK + 1):
                 yield Terms(*(column[np.append(base, run)] for column in every))
     elif total:
-        groups = (
-            (np.cumsum(counts) - counts // 2)[every.lines] * (total // _BLOCK + 1) // (total + 1)
-        )
+        middles = np.cumsum(counts) - counts // 2
+        groups = middles[every.lines] * (total // _BLOCK + 1) // (total + 1)
         for group in np.unique(groups):
             yield Terms(*(column[groups == group] for column in every))
 
@@ -180,19 +176,14 @@ def _inverse_hessian(
     fit: Fit, terms: Terms, answers: Floats, curves: Floats
 ) -> tuple[Floats, Floats]:
     """And the Hessian's diagonal. Of rows with slight curvature, a few stand for the rest."""
-    least, size, squared = (
-        max(curves.sum() / _HESSIAN_ROWS, 1e-9),
-        len(terms.rules),
-        fit.lesson.squared,
-    )
+    size, squared = len(terms.rules), fit.lesson.squared
+    least = max(curves.sum() / _HESSIAN_ROWS, 1e-9)
     chances = np.minimum(curves / least, 1)
     among = as_bits(np.diff(np.floor(np.cumsum(chances) + 0.5), prepend=0) > 0)
     weights = fit.lesson.weights / np.maximum(chances, 1e-300)
     shares = np.ones(answers.shape) if squared else answers
-    hessian, lists = (
-        np.diag(fit.ridges(terms.rules) + (0 if squared else _CAUTION)),
-        np.empty((kernels.WORD, size + 2), np.int32),
-    )
+    hessian = np.diag(fit.ridges(terms.rules) + (0 if squared else _CAUTION))
+    lists = np.empty((kernels.WORD, size + 2), np.int32)
     # Short of 1, so that rounding cannot leave a row with negative curvature.
     coupling = 0.0 if squared else 1 - 1e-6
     kernels.add_hessian(fit.rows, terms, among, weights, shares, coupling, lists, hessian)

@@ -27,10 +27,8 @@ def nudged_rows(
 
     `features` has each column's feature: the columns of one go together.
     """
-    order, partners = (
-        np.lexsort((random.random(len(answers)), answers)),
-        np.empty(len(answers), np.intp),
-    )
+    order = np.lexsort((random.random(len(answers)), answers))
+    partners = np.empty(len(answers), np.intp)
     partners[order] = np.roll(order, 1 + random.integers(3))
     swapped = random.random((len(matrix), features.max() + 1)) < _SWAPPED_SHARE
     return np.where(swapped[:, features], matrix[partners], matrix)

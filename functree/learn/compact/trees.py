@@ -47,10 +47,8 @@ def model_of(schema: Schema, grid: Grid, found: Rounded, units: Units, weights: 
             rest = Leaf(stats(amount, 0, max(reaching[parent] - reaching[rule], 0)))
             test, default = _test(schema, grid, cell)
             children = (rest, tree) if side else (tree, rest)
-            tree, rule = (
-                Split(test, children, default, stats(amount, paid, reaching[parent])),
-                parent,
-            )
+            tree = Split(test, children, default, stats(amount, paid, reaching[parent]))
+            rule = parent
         return tree
 
     trees = [tree_of(rule) for rule in range(1, len(rules)) if amounts[rule].any()]

@@ -1,4 +1,4 @@
-"""Trees as binary branches on integers, which is all that the two C layouts know.
+"""Trees as binary branches on integers, which the nested, packed and dense layouts all write.
 
 Every kind of split becomes a chain of branches that ends in its default child. A branch is taken
 only by a value that is present, so missing and unseen values need no rule of their own.
@@ -61,7 +61,7 @@ def branches(roots: Sequence[Node]) -> Iterator[Branch]:
             pending += node.rest, node.taken
 
 
-def lower(schema: Schema, nodes: flat.Nodes, codes: list[int], inputs: Inputs) -> Program:
+def program_of(schema: Schema, nodes: flat.Nodes, codes: list[int], inputs: Inputs) -> Program:
     """The trees in `nodes`, whose leaves give `codes`, less the splits that change no code."""
     keys = _keys(nodes.threshold, schema, inputs)
     cut_keys = _keys(nodes.operand, schema, inputs)
