@@ -34,7 +34,7 @@ def relearned(
     schema, (matrix, truth), shares = model.schema, examples, None
     known = np.arange(len(truth))
     if schema.classes:
-        shares = probabilities(model, matrix, threads)
+        shares = probabilities(model, matrix, threads).clip(0, 1)  # the identity link may stray
         shares = shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-300)
         # A model that was made to favour a class goes on favouring it.
         labels = truth.astype(np.intp)

@@ -39,9 +39,11 @@ ENOUGH_UNUSUAL = 100  # rows outside the commonest class, for which trials may g
 # With fewer distinct rows than this, holding any out says more about luck than about learners.
 FEW_ROWS = 20
 SMALL_ROWS = 2000
-JITTER = 0.3
+JITTER, JITTER_IF_SMALL = 0.2, 0.3
+# The most severe comes first, so that it wins a tie. It is too severe for a small table.
+CONFIDENCES = (0.003, 0.03, 0.15)
 MANY_CATEGORIES = 50
-FEW_CLASSES = 8  # beyond these, the time to grow a tree rises with the classes
+FEW_CLASSES = 20  # beyond these, the time to grow a tree rises with the classes
 # Looking ahead is tried for a budget of up to this many leaves, if greedy trees use most of it.
 LOOKAHEAD_LEAVES, MOST_OF_BUDGET = 64, 0.6
 _LOOKAHEAD_METRICS = ("accuracy", "balanced_accuracy", "rmse")  # those that its search serves
@@ -113,7 +115,7 @@ def _confidences(data: Dataset, rows: Rows) -> tuple[float, ...]:
     size = len(rows.entries)
     if not data.schema.classes or size * len(data.columns) > ENOUGH_CELLS:
         return ()
-    return (0.05,) if size < SMALL_ROWS else (0.25, 0.05)
+    return CONFIDENCES[1:] if size < SMALL_ROWS else CONFIDENCES
 
 
 def _work(data: Dataset, rows: Rows) -> float:
@@ -122,6 +124,7 @@ def _work(data: Dataset, rows: Rows) -> float:
 
 
 def _growers(data: Dataset, rows: Rows, base: CART) -> list[TreeLearner]:
+    """Few, since the best of many on a few held-out rows is mostly the luckiest."""
     is_large, categorical = _work(data, rows) > ENOUGH_CELLS, data.columns["categorical"]
     if not data.schema.classes:
         return [evolve(base, min_samples_leaf=size) for size in ((5,) if is_large else (0, 5, 20))]
@@ -130,10 +133,11 @@ def _growers(data: Dataset, rows: Rows, base: CART) -> list[TreeLearner]:
         return [by_entropy] if is_large else [base, by_entropy]
     c45 = C45(min_samples_leaf=1, class_weight=base.class_weight, max_leaves=base.max_leaves)
     if categorical.all():
-        return [base, by_entropy, c45]
+        return [by_entropy, c45]
     # Only C4.5 is wary of a column with many categories, whose subsets can fit anything.
     is_wary = (data.columns["top"][categorical] > MANY_CATEGORIES).any()
-    return [base, c45 if is_wary else by_entropy, evolve(by_entropy, jitter=JITTER)]
+    jitter = JITTER_IF_SMALL if len(rows.entries) < SMALL_ROWS else JITTER
+    return [by_entropy, evolve(by_entropy, jitter=jitter), *[c45] * bool(is_wary)]
 
 
 def _trials(data: Dataset, rows: Rows, seed: int) -> list[tuple[Rows, Rows]]:

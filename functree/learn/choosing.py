@@ -32,14 +32,12 @@ METRICS = {
 # Error says nothing of probabilities, and is noisy, so this much of the log-loss is added to it.
 # Less is added in choosing the smoothing, which would otherwise overrule small leaves' labels.
 LOG_LOSS_SHARE, SHARE_IN_SMOOTHING = 0.08, 0.015
-# In standard errors, the best of many alphas looks this much better than it is.
-OPTIMISM = 0.3
+# In standard errors, the best of many alphas looks this much better than it is; and a tie.
+OPTIMISM, LEVEL = 1.0, 0.1
 # A tree is trusted to beat the base rate when its log-loss is under this much of the root's.
 CLEARLY_BETTER = 0.97
 # What size costs: standard errors for each factor of e in leaves, and rows wrong for each leaf.
 GROWTH_COST, LEAF_COST = 0.3, 0.04
-# Blurring misplaces sharp edges, which many rows can find. From these, it must win clearly.
-SHARP_ROWS = 2000
 AUC_FINALISTS = 8
 
 
@@ -79,10 +77,9 @@ def candidates_of(
     losses = means[kind] + (kind == ERROR) * LOG_LOSS_SHARE * means[LOG_LOSS]
     if kind == ERROR and rows < math.inf:
         losses += LEAF_COST * leaves / len(attempts[0].posed.rows.entries)
-    if settings.confidences:  # only a larger tree than error-based pruning's must show more
-        losses[:, :path] += OPTIMISM * error * (leaves[:path] > leaves[path:].min())
-    if rows >= SHARP_ROWS and getattr(attempts[0].posed.learner, "jitter", None):
-        losses += error
+    if settings.confidences:  # an alpha must be clearly better than these, or smaller and no worse
+        no_worse = losses[:, :path] <= losses[:, path:].min() + LEVEL * error
+        losses[:, :path] += OPTIMISM * error * ~(no_worse & (leaves[:path] <= leaves[path:].min()))
     doubtful = surprise > np.maximum(surprise.min(axis=0), CLEARLY_BETTER)
     for_smoothing = means[kind] + (kind == ERROR) * SHARE_IN_SMOOTHING * means[LOG_LOSS]
     smoothings = np.where(doubtful, np.inf, for_smoothing).argmin(axis=0)

@@ -60,7 +60,7 @@ def dealt(rows: Rows, units: Codes | None, folds: int, seed: int) -> NDArray[Any
     sizes, rarest = np.bincount(units), np.full(units.max() + 1, len(labels) << 16)
     np.minimum.at(rarest, units, np.bincount(labels)[labels] << 16 | labels)
     order = np.lexsort((random.random(len(sizes)), sizes, rarest))
-    is_large = sizes > _LARGE_SHARE * len(labels) / folds
+    is_large = sizes > max(_LARGE_SHARE * len(labels) / folds, 1)
     numbers = _in_turn(order[np.argsort(is_large[order], kind="stable")], folds)
     if is_large.any() and len(sizes) > folds:
         _balance(numbers, np.flatnonzero(is_large), units, labels, folds, random)

@@ -54,14 +54,14 @@ def blurred(posed: Problem, threads: int) -> Problem:
 
 
 def _spreads(values: Floats, labels: flat.Ints) -> Floats:
-    """Each column's standard deviation within the classes."""
+    """Each column's spread within the classes: a normal one's standard deviation, less if skewed."""
     order = np.argsort(labels.astype(np.uint16), kind="stable")
     starts = np.flatnonzero(np.diff(labels[order], prepend=-1.0))
     known = np.isfinite(values := values[order])
     values = np.where(known, values, 0)
     means = np.add.reduceat(values, starts) / np.add.reduceat(known, starts, dtype=np.intp).clip(1)
     residuals = (values - means.repeat(np.diff(starts, append=len(order)), axis=0)) * known
-    return np.sqrt((residuals**2).sum(axis=0) / known.sum(axis=0))  # type: ignore[no-any-return]
+    return 1.25 * abs(residuals).sum(axis=0) / known.sum(axis=0)  # type: ignore[no-any-return]
 
 
 def sharpened(posed: Problem, nodes: flat.Nodes) -> flat.Nodes:

@@ -128,3 +128,11 @@ def test_any_model_fits_or_is_refused_for_its_hand_made_nodes(model):
         assert "hand-made" in str(error)
     else:
         assert export_bytes(small) <= 20 and small.decision == model.decision
+
+
+def test_scores_far_outside_0_to_1_can_be_relearned_as_two_classes():
+    x = np.arange(40.0)[:, None]
+    schema = ft.fit(x, x[:, 0] % 2 > 0, ft.CART()).schema
+    trees = [ft.fit(x, 2.0**60 * (x[:, 0] % k), ft.CART(), task="regression").tree for k in (2, 3)]
+    model = ft.Model(schema, trees, ft.Sum((0.0,), "identity", "float32"))
+    assert export_bytes(shrunk(model, 20)[0]) <= 20

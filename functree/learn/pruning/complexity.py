@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from heapq import heappop, heappush
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,6 +9,7 @@ from functree.arrays import flat
 from functree.arrays.flat import Floats
 from functree.learn.kernels.records import TIE
 from functree.learn.pruning.subtrees import spared
+from functree.learn.pruning.weakest_links import weakest_links
 
 
 def costs(nodes: flat.Nodes) -> Floats:
@@ -19,38 +18,10 @@ def costs(nodes: flat.Nodes) -> Floats:
 
 
 def critical_alphas(nodes: flat.Nodes) -> Floats:
-    """For each split, the least alpha whose best subtree lacks it; 0 for a leaf.
-
-    This is weakest-link pruning in one pass from the leaves up. A split goes together with the
-    links below it that are stronger than it, so it pools their savings and their leaves.
-    """
-    splits = np.flatnonzero(nodes.arity)
-    above = splits.searchsorted(flat.parents(nodes)[splits]).tolist()
-    saved, added = (
-        np.where(spared(nodes), np.inf, flat.savings(nodes, costs(nodes)))[splits].tolist(),
-        (nodes.arity[splits] - 1).tolist(),
-    )
-    alphas = [0.0] * len(splits)
-    waiting: dict[int, list[tuple[float, int]]] = {}  # the links below a split, strongest first
-    for split in reversed(range(len(splits))):
-        links, saving, leaves = waiting.pop(split, []), saved[split], added[split]
-        while links and links[0][0] * leaves <= -saving:
-            weakness, more = heappop(links)
-            saving, leaves = saving - weakness * more, leaves + more
-        alphas[split] = alpha = saving / leaves
-        heappush(links, (-alpha, leaves))
-        siblings = waiting.get(above[split], [])
-        if len(siblings) > len(links):
-            links, siblings = siblings, links
-        for link in siblings:
-            heappush(links, link)
-        waiting[above[split]] = links
-    for split, parent in enumerate(above):
-        if alphas[parent] < alphas[split]:
-            alphas[split] = alphas[parent]
-    every = np.zeros(len(nodes.arity))
-    every[splits] = alphas
-    return np.where(every > TIE * 1e-3 * abs(costs(nodes)), every, 0)
+    """For each split, the least alpha whose best subtree lacks it; 0 for a leaf."""
+    own = costs(nodes)
+    alphas = weakest_links(nodes, np.where(spared(nodes), np.inf, flat.savings(nodes, own)))
+    return np.where(alphas > TIE * 1e-3 * abs(own), alphas, 0)
 
 
 def is_dropped(critical: Floats, alpha: float) -> NDArray[np.bool_]:
