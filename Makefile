@@ -1,4 +1,5 @@
 PYTHON ?= python3
+SOAK ?= 100
 BIN := .venv/bin
 
 .PHONY: demo test lint soak mutants bench bench-quick clean
@@ -16,8 +17,8 @@ lint: .venv/dev.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-soak: .venv/dev.installed  ## every property at 100 times the examples, with bounds checks in the kernels
-	FUNCTREE_SOAK=100 NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/build/soak \
+soak: .venv/dev.installed  ## every property at SOAK times the examples, with bounds checks and dirty memory
+	FUNCTREE_SOAK=$(SOAK) MALLOC_PERTURB_=1 NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/build/soak \
 		$(BIN)/pytest -q -n auto --dist worksteal -m hypothesis
 
 mutants: .venv/dev.installed  ## plant bugs one at a time, and see the tests catch each

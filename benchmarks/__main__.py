@@ -28,7 +28,7 @@ TOPICS = [
     "embedded",
 ]
 # These take many minutes each, and run only when named.
-SLOW_TOPICS = ["budget", "embedded_boosted", "optimal", "cluster"]
+SLOW_TOPICS = ["budget", "embedded_boosted", "optimal", "scaling", "cluster"]
 
 parser = argparse.ArgumentParser(description="Time functree beside its peers, as Markdown tables.")
 parser.add_argument("topics", nargs="*", metavar="topic", help=", ".join(TOPICS + SLOW_TOPICS))

@@ -14,7 +14,7 @@ from distributed import Client
 
 import functree as ft
 
-WORKERS, MEMORY, COLUMNS, FILE_ROWS = 2, 700 * 10**6, 60, 50_000
+WORKERS, MEMORY, COLUMNS, FILE_ROWS = 2, 10**9, 60, 50_000
 LEARNER = ft.Forest(ft.CART(max_depth=12, min_samples_leaf=20), trees=12, max_features=20)
 
 

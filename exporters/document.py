@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from numbers import Integral
 from typing import Any
 
 import attrs
@@ -18,7 +17,6 @@ from functree.checks.history import check_history
 from functree.checks.nodes import check_forest
 from functree.checks.schema import check_schema
 from functree.combine import Combine, Decision
-from functree.errors import require
 from functree.exporters.migration import VERSION
 from functree.history import Plain, Recipe, Validation
 from functree.model import Model
@@ -47,8 +45,7 @@ INFINITIES = {"inf": math.inf, "-inf": -math.inf}
 def to_document(model: Model) -> dict[str, Any]:
     """The model as dicts, lists and finite scalars. What could not be read back is refused."""
     check_schema(model.schema)
-    check_history(model.learner, model.validation)
-    check_recall(model.validation, len(model.schema.classes))
+    check_history(model.learner, model.validation, len(model.schema.classes))
     check_combine(model.combine, len(model.schema.classes), len(model.trees))
     check_decision(model.decision, len(model.schema.classes), model.combine)
     check_forest(model.schema, model.nodes, model.combine)
@@ -78,13 +75,6 @@ def write_meaning(model: Model) -> dict[str, Any]:
         "combine": _write_case(model.combine),
         "decision": model.decision and _write_case(model.decision),
     }
-
-
-def check_recall(validation: Validation | None, classes: int) -> None:
-    for index, share in validation.recall if validation else ():
-        is_class = type(index) is not bool and isinstance(index, Integral) and 0 <= index < classes
-        require(is_class, "an index in recall", f"one of the {classes} classes", index)
-        require(0 <= share <= 1, "a recall", "from 0 to 1", share)
 
 
 def _write_validation(validation: Validation) -> dict[str, Any]:

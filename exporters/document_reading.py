@@ -24,7 +24,6 @@ from functree.exporters.document import (
     OPTIONAL_FIELDS,
     SCHEMA_FIELDS,
     TREE_FIELDS,
-    check_recall,
 )
 from functree.exporters.migration import migrated
 from functree.history import Recipe, Validation
@@ -47,8 +46,7 @@ def from_document(document: object) -> Model:
     with located("learner"):
         learner: Any = _read_option(document["learner"], limits.OPTION_DEPTH)
     validation = _read_validation(document["validation"])
-    check_history(learner, validation)
-    check_recall(validation, len(schema.classes))
+    check_history(learner, validation, len(schema.classes))
     forest = []
     for index, tree in enumerate(trees):
         with located(f"tree {index}"):

@@ -59,7 +59,7 @@ class Model:
             combine = Votes(resolution)
         check_combine(combine, classes, len(trees))
         check_decision(decision, classes, combine)
-        check_history(learner, validation)
+        check_history(learner, validation, len(schema.classes))
         limits.require_at_most(packing.expanded_size(trees), limits.NODES, "nodes")
         _fill(self, schema, trees, combine, decision, learner, validation)
         check_forest(schema, self.nodes, combine)

@@ -7,7 +7,7 @@ out the same for one row, without a kernel.
 
 from __future__ import annotations
 
-from typing import Annotated, Any, NamedTuple, TypeAlias
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,14 +22,13 @@ from functree.runtime.compiled import (
     ConstFloats,
     ConstInts,
     ConstLongs,
+    Grid,
     array_of,
     inlined,
     kernel,
     unsigned,
 )
 from functree.runtime.threads import thread_count, thread_map
-
-Grid: TypeAlias = Annotated[NDArray[np.float64], array_of(np.float64, 2)]
 
 _LEAVES_AT_ONCE = 2**22
 

@@ -26,7 +26,8 @@ from functree.analysis.wording import (
     value_text,
 )
 from functree.combine import Single, Sum
-from functree.data.inputs import input_row, row_values
+from functree.data.inputs import input_row
+from functree.data.matching import row_values
 from functree.data.values import look_up, plain
 from functree.errors import FunctreeError
 from functree.model import Model

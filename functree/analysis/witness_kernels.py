@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from functree.analysis.boxes import CONDITION, Box, Forest, enter, narrow, next_code, widen
 from functree.runtime.compiled import (
     Floats,
+    Grid,
     Ints,
     Record,
     array_of,
@@ -29,7 +30,6 @@ SHARING_STEPS, SHARING_MISSES = 48, 8
 # That `value` takes the branch into `node`, and not that into `rival`.
 CLAIM = np.dtype([("value", "f8"), ("node", "i4"), ("rival", "i4")], align=True)
 Claims: TypeAlias = Annotated[NDArray[Any], array_of(CLAIM)]
-Grid: TypeAlias = Annotated[NDArray[np.float64], array_of(np.float64, 2)]
 Stack: TypeAlias = Annotated[NDArray[np.int32], array_of(np.int32, 2)]
 
 

@@ -2,6 +2,7 @@
 
 import math
 import reprlib
+from numbers import Integral
 
 from functree import limits
 from functree.checks.plain import check_distinct, check_labels, check_text
@@ -9,7 +10,7 @@ from functree.errors import located, require
 from functree.history import Recipe, Validation
 
 
-def check_history(learner: object, validation: object) -> None:
+def check_history(learner: object, validation: object, classes: int) -> None:
 
     def check_option(value: object, room: int) -> None:
         require(room, "an option", f"at most {limits.OPTION_DEPTH} levels deep", value)
@@ -40,5 +41,13 @@ def check_history(learner: object, validation: object) -> None:
             method, float() | int() as score, float() | int() | None as baseline
         ) if not (math.isnan(score) or math.isnan(baseline or 0)):
             check_text(method, "the validation's method")
+            _check_recall(validation, classes)
         case _:
             require(validation is None, "validation", "a method and a score, or None", validation)
+
+
+def _check_recall(validation: Validation, classes: int) -> None:
+    for index, share in validation.recall:
+        is_class = type(index) is not bool and isinstance(index, Integral) and 0 <= index < classes
+        require(is_class, "an index in recall", f"one of the {classes} classes", index)
+        require(0 <= share <= 1, "a recall", "from 0 to 1", share)

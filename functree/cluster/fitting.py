@@ -31,6 +31,7 @@ from functree.schema import Precision, Schema
 # While a part is shuffled, ranked and grown from, each cell is held several times over.
 _BYTES_A_CELL, _BYTES_A_ROW = 64, 400
 _MEMORY_WITHOUT_A_CLUSTER = 2**31
+_IDLE_WORKER = 450 * 10**6  # bytes, with pandas and the kernels loaded
 
 
 def fitted(
@@ -85,7 +86,11 @@ def _rows_in_a_part(schema: Schema) -> int:
         from distributed import get_client
 
         workers = get_client().scheduler_info(n_workers=-1)["workers"].values()
-        memory = min(w["memory_limit"] // w["nthreads"] for w in workers if w["memory_limit"])
+        memory = min(
+            max(limit - _IDLE_WORKER, limit // 10) // worker["nthreads"]
+            for worker in workers
+            if (limit := worker["memory_limit"])
+        )
     return max(memory // (_BYTES_A_CELL * len(schema.features) + _BYTES_A_ROW), 1)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from attrs import evolve, frozen
 from numpy.typing import NDArray
 
-from functree.data.values import plain as plain
+from functree.data.values import plain
 from functree.errors import Option
 from functree.schema import Feature, Form, Label
 

@@ -19,8 +19,7 @@ from functree.data.columns import Coded, Column, Dates, Numbers, Typed, Written,
 from functree.data.dates import date_numbers, date_scale, number_date
 from functree.data.forms import as_typed
 from functree.data.frames import as_column
-from functree.data.matching import column_names, needed_features, require_width
-from functree.data.matching import row_values as row_values
+from functree.data.matching import column_names, needed_features, require_width, row_values
 from functree.data.notices import notice, plural
 from functree.data.remembering import as_trained
 from functree.data.table import Table, as_table, frame_matrix, is_name, number_matrix, stacked

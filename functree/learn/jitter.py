@@ -54,7 +54,7 @@ def blurred(posed: Problem, threads: int) -> Problem:
 
 
 def _spreads(values: Floats, labels: flat.Ints) -> Floats:
-    """Each column's spread within the classes: a normal one's standard deviation, less if skewed."""
+    """Each column's spread within the classes. If it is normal, that is its standard deviation."""
     order = np.argsort(labels.astype(np.uint16), kind="stable")
     starts = np.flatnonzero(np.diff(labels[order], prepend=-1.0))
     known = np.isfinite(values := values[order])

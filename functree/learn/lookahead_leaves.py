@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from functree.arrays.flat import Floats
-from functree.runtime.compiled import ConstFloats, ConstInts, Ints, array_of, kernel
+from functree.runtime.compiled import ConstFloats, ConstInts, Grid, Ints, array_of, kernel
 
-Table: TypeAlias = Annotated[NDArray[np.float64], array_of(np.float64, 2)]
 Counts: TypeAlias = Annotated[NDArray[np.int32], array_of(np.int32, 2)]
 
 
@@ -26,7 +25,7 @@ def best_leaves(arity: Ints, losses: Floats, budget: int) -> tuple[float, Ints]:
 
 @kernel
 def _share(
-    arity: ConstInts, losses: ConstFloats, least: Table, firsts: Counts, sizes: Ints, given: Ints
+    arity: ConstInts, losses: ConstFloats, least: Grid, firsts: Counts, sizes: Ints, given: Ints
 ) -> float:
     """`least[node, k]` is the lowest loss with `k` leaves, `firsts[node, k]` on the left."""
     most = least.shape[1] - 1

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, NamedTuple, TypeAlias
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from functree.prediction.router import Router, chosen
 from functree.runtime.compiled import (
     Floats,
+    Grid,
     Ints,
     Matrix,
     array_of,
@@ -26,7 +27,6 @@ BLOCK = 128
 STEPS_BETWEEN_CHECKS = 4
 
 ENTRY = np.dtype([("amount", "f8"), ("column", "u4"), ("more", "u4")], align=True)
-Grid: TypeAlias = Annotated[NDArray[np.float64], array_of(np.float64, 2)]
 
 
 class Payout(NamedTuple):

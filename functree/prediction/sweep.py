@@ -12,11 +12,12 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from functree.prediction.descend import Grid, Payout, descend, pay
+from functree.prediction.descend import Payout, descend, pay
 from functree.prediction.router import Router
 from functree.prediction.sweep_plan import MOVE, TOGETHER, Plan
 from functree.runtime.compiled import (
     Floats,
+    Grid,
     Matrix,
     array_of,
     as_float32,

@@ -40,6 +40,7 @@ def record_of(dtype: Any) -> Any:
 
 Ints: TypeAlias = Annotated[NDArray[np.int32], array_of(np.int32)]
 Floats: TypeAlias = Annotated[NDArray[np.float64], array_of(np.float64)]
+Grid: TypeAlias = Annotated[NDArray[np.float64], array_of(np.float64, 2)]
 ConstInts: TypeAlias = Annotated[NDArray[np.int32], array_of(np.int32, readonly=True)]
 ConstLongs: TypeAlias = Annotated[NDArray[np.int64], array_of(np.int64, readonly=True)]
 ConstFloats: TypeAlias = Annotated[NDArray[np.float64], array_of(np.float64, readonly=True)]

@@ -24,7 +24,8 @@ from functree.analysis.regions import user_row
 from functree.analysis.spans import Interval, rounded
 from functree.analysis.where import Where, feature_index, feature_indices, region_where
 from functree.analysis.wording import cell_text
-from functree.data.inputs import input_row, row_values
+from functree.data.inputs import input_row
+from functree.data.matching import row_values
 from functree.errors import FunctreeError, Option, Undecided, require
 from functree.model import Model
 from functree.prediction.one import predict_one

@@ -194,14 +194,12 @@ def _find_cells(keys: Any, tile: Any, plans: Any, block: Ints, k: int, cells: An
             cells[unsigned(INT_LANES * i + lane)] = keys[tile[i].index, feature]
     for i in range(len(tile)):
         place = tile[i].index * width + first
-        if first < 0:
-            own = load(cells, INT_LANES * i)
-        elif place + INT_LANES <= keys.size:  # spare lanes run on into the next row
+        if first >= 0 and place + INT_LANES <= keys.size:  # spare lanes run on into the next row
             own = load(keys, place)
         else:
-            for plan in plans:
+            for plan in plans[: len(plans) * (first >= 0)]:
                 cells[INT_LANES * i + plan.lane] = keys[tile[i].index, plan.feature]
-            own = load(cells, INT_LANES * i)
+            own = max(load(cells, INT_LANES * i), 0)  # spare lanes hold whatever was there
         channel = cells[unsigned(TILE * INT_LANES + i)]
         store(cells, INT_LANES * i, (at + slot_for(own, low, shift, slots)) * k + channel)
 
