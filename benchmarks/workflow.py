@@ -3,10 +3,12 @@
 All run on one thread but `importances`, which has no option for it.
 """
 
+from operator import attrgetter
+
 import numpy as np
 import pandas as pd
 from sklearn.inspection import permutation_importance
-from sklearn.metrics import accuracy_score
+from sklearn.metrics import accuracy_score, brier_score_loss, log_loss, roc_auc_score
 from sklearn.model_selection import PredefinedSplit, cross_val_score
 from sklearn.tree import DecisionTreeClassifier
 
@@ -44,10 +46,23 @@ def pairs(X, y):
         0,
     )
     yield (
-        "`ft.evaluate`",
+        "`ft.evaluate` beside accuracy alone",
         lambda: ft.evaluate(model, X, y, threads=1).accuracy,
         lambda: accuracy_score(y, theirs.predict(X)),
         0,
+    )
+
+    def their_scores():
+        chances = theirs.predict_proba(X)[:, 1]
+        rest = (score(y, chances) for score in (roc_auc_score, log_loss, brier_score_loss))
+        return accuracy_score(y, theirs.predict(X)), *rest
+
+    four = attrgetter("accuracy", "auc", "log_loss", "brier")
+    yield (
+        "`ft.evaluate` beside four scores",
+        lambda: four(ft.evaluate(model, X, y, threads=1)),
+        their_scores,
+        1e-9,
     )
     yield (
         "`ft.importances` by permutation",

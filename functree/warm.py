@@ -33,16 +33,18 @@ def help_with_all() -> None:
 
 
 def help_with_first_fit() -> None:
-    """Compile the later half of what a fit needs, last thing first, and then what may follow."""
-    from functree.learn.kernels.categories import score_groups
+    """Compile what growing needs, and then what Auto needs besides, each last thing first.
+
+    The fit takes them first thing first, so the two meet wherever their work is level.
+    """
     from functree.learn.kernels.error_pruning import prune_by_error
     from functree.learn.kernels.fused_growth import grow_nodes
     from functree.learn.kernels.midpoints import midpoints
+    from functree.learn.smoothing_kernels import mix_shares, tally_losses
     from functree.prediction.descend import add_leaves
 
-    parts = parts_of(grow_nodes)
-    build([midpoints, grow_nodes, *parts[: len(parts) // 2 : -1]])
-    build([add_leaves, score_groups, prune_by_error])
+    build([midpoints, grow_nodes, *parts_of(grow_nodes)[::-1]])
+    build([mix_shares, prune_by_error, tally_losses, add_leaves])
 
 
 def main() -> None:

@@ -15,6 +15,7 @@ from functree.data.dates import MICROSECONDS
 from functree.errors import FunctreeError
 from functree.model import Model, trusted_model
 from functree.prediction.bounds import upper_bounds
+from functree.runtime.collector import collector_paused
 from functree.schema import Feature, Precision, Schema
 from functree.tree import Categories, Missing, Ranges, Split, Test, Threshold, Tree, fold
 
@@ -35,6 +36,7 @@ def as_it_is(model: Model) -> Restated:
     return Restated(model, model, model.schema.names)
 
 
+@collector_paused()
 def aligned(a: Model, b: Model) -> list[Restated]:
     """Each model over the features and categories of both. Its nodes keep their numbers."""
     dated = any(feature.kind == "date" for feature in a.schema.features)  # whose cuts are rounded

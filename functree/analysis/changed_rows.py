@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,7 +27,7 @@ class Group(NamedTuple):
 
     rows: list[int]
     answers: tuple[Any, Any]
-    where: str
+    where: Callable[[], str]  # worked out only for those that are shown
 
 
 class ChangedRows(NamedTuple):
@@ -54,9 +55,12 @@ def changed_rows(a: Model, b: Model, X: Any, probabilities: bool, tolerance: flo
     with np.errstate(over="ignore"):
         matrix = None if lone else input_matrix(a, X).astype(a.schema.precision)
 
+    def where(key: Any) -> str:
+        region = _region_of_both(first, second, key) if lone else _around(a, matrix, rows[key])
+        return " and ".join(map(str, region.conditions()))
+
     def group(key: Any, own: list[int]) -> Group:
-        region = _region_of_both(first, second, key) if lone else _around(a, matrix, own)
-        return Group(own, (olds[own[0]], news[own[0]]), str(region) if region.conditions() else "")
+        return Group(own, (olds[own[0]], news[own[0]]), partial(where, key))
 
     groups = sorted(map(group, rows, rows.values()), key=lambda own: -len(own.rows))
     return ChangedRows(len(old), changed, groups)

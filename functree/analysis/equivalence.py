@@ -23,6 +23,7 @@ from functree.combine import Single
 from functree.errors import FunctreeError, Option, require
 from functree.model import Model
 from functree.prediction.choices import decided
+from functree.runtime.collector import collector_paused
 from functree.tree import Leaf, Split, Tree, fold
 
 
@@ -75,6 +76,7 @@ class Equivalence(Verdict):
         return f"not equivalent at {row_text(found.shown)}\n{found if brief else found.parting}"
 
 
+@collector_paused()
 def equivalent(
     a: Model,
     b: Model,

@@ -22,7 +22,7 @@ from functree.data.inputs import labelled_matrix
 from functree.errors import FunctreeError
 from functree.history import Validation
 from functree.model import Model
-from functree.prediction.batch import answers, probabilities
+from functree.prediction.batch import answers, answers_and_probabilities, probabilities
 from functree.runtime.partitioned import is_partitioned
 from functree.schema import Label, Schema
 
@@ -42,17 +42,19 @@ class Exam:
 
     @cached_property
     def answered(self) -> NDArray[Any]:
-        return answers(self.model, self.matrix, self.threads)
+        return self._whole[0] if self._whole else answers(self.model, self.matrix, self.threads)
 
     @cached_property
-    def _whole(self) -> Floats:
-        return probabilities(self.model, self.matrix, self.threads)
+    def _whole(self) -> tuple[NDArray[Any], Floats] | None:
+        """Every row's answer and probabilities, if there are classes and those fit in memory."""
+        fits = 0 < len(self.targets) * len(self.model.schema.classes) <= _BLOCK_CELLS
+        return answers_and_probabilities(self.model, self.matrix, self.threads) if fits else None
 
     def blocks(self) -> Iterator[tuple[Floats, NDArray[np.intp]]]:
         """The probabilities and the true classes, few enough rows at a time to fit in memory."""
         size, labels = _BLOCK_CELLS // len(self.model.schema.classes), self.targets.astype(np.intp)
-        if len(labels) <= size:
-            yield self._whole, labels
+        if self._whole:
+            yield self._whole[1], labels
             return
         for start in range(0, len(labels), size):
             own = slice(start, start + size)

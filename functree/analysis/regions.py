@@ -13,6 +13,7 @@ from functree.analysis.wording import Condition, condition, number_text
 from functree.data.inputs import input_row, user_value
 from functree.errors import FunctreeError
 from functree.model import Model
+from functree.runtime.collector import collector_paused
 from functree.schema import Schema
 from functree.tree import Leaf, Split, Tree, walk
 
@@ -117,6 +118,7 @@ def reachable(tree: Tree, within: Region) -> Iterator[Visit]:
             pending.extend(zip(node.children[::-1], region.divide(node)[::-1], strict=True))
 
 
+@collector_paused()
 def regions(model: Model) -> tuple[tuple[Region, Leaf], ...]:
     """Each leaf that a row can reach, with its region. Every input is in exactly one of them."""
     if len(model.trees) > 1:

@@ -12,6 +12,7 @@ from functree.analysis.regions import Region, reachable
 from functree.analysis.wording import require_count
 from functree.combine import Sum
 from functree.model import Model
+from functree.runtime.collector import collector_paused
 from functree.schema import Label
 from functree.tree import Leaf, Scores, Stats, Vote
 
@@ -45,6 +46,7 @@ class Rules(tuple[Rule, ...]):
     __repr__ = __str__
 
 
+@collector_paused()
 def rules(model: Model, *, max_trees: int | None = None, show_missing: bool = False) -> Rules:
     """A rule for each leaf, with each feature's conditions merged. A row meets one in each tree."""
     require_count("max_trees", max_trees, 1)

@@ -113,7 +113,11 @@ def listing(texts: Iterable[str], most: int | None) -> str:
 
 def label_text(label: object) -> str:
     """A name, category or class. Quotes keep text from passing for layout or driving a terminal."""
-    text = str(label)
+    return _quoted_if_odd(str(label))
+
+
+@lru_cache(4096)
+def _quoted_if_odd(text: str) -> str:
     plain = text.isprintable() and text == text.strip() and not LIKE_LAYOUT.search(text)
     return text if text and plain else repr(text)
 

@@ -64,13 +64,13 @@ def _changed_rows(first: ft.Model, second: ft.Model, table: Any, arguments: Name
     for group in found.groups[: arguments.limit]:
         numbers = ", ".join(str(row + 1) for row in group.rows[:5]) + ", …" * (len(group.rows) > 5)
         old, new = map(cell_text, group.answers)
-        place = f" where {group.where}" if group.where else ""
+        place = f" where {where}" if (where := group.where()) else ""
         lines.append(f"  {len(group.rows):,} from {old} to {new}{place} (row {numbers})")
     lines += [f"  … and {len(found.groups) - arguments.limit:,} more places"] * (
         len(found.groups) > arguments.limit
     )
     groups = [
-        {"answers": g.answers, "where": g.where, "rows": [row + 1 for row in g.rows]}
-        for g in found.groups
+        {"answers": g.answers, "where": g.where(), "rows": [row + 1 for row in g.rows]}
+        for g in (found.groups if arguments.json else ())
     ]
     return lines, {"total": found.rows, "changed": len(found.changed), "places": groups}

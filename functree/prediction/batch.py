@@ -95,6 +95,17 @@ def probabilities(model: Model, matrix: NDArray[Any], threads: int | None = None
     return totalled(model, matrix, lowered(model).finished, threads)
 
 
+def answers_and_probabilities(
+    model: Model, matrix: NDArray[Any], threads: int | None = None
+) -> tuple[NDArray[Any], Floats]:
+    """Both, from one descent of an ensemble's trees."""
+    meaning = lowered(model)
+    if meaning.choice is None or isinstance(meaning.choice, ByLeaf):
+        return answers(model, matrix, threads), probabilities(model, matrix, threads)
+    totals = totalled(model, matrix, lambda totals: totals, threads)
+    return chosen(meaning.choice, totals), meaning.finished(totals)
+
+
 def scores(model: Model, matrix: NDArray[Any], threads: int | None = None) -> Floats:
     """A line of scores for each row of an input matrix."""
     return totalled(model, matrix, lowered(model).scores, threads)

@@ -9,7 +9,7 @@ from functree.arrays.flat import Floats
 from functree.combine import Sum
 from functree.errors import FunctreeError, Option
 from functree.model import Model
-from functree.tree import Leaf, Missing, Split, Vote, branch
+from functree.tree import Leaf, Missing, Split, Threshold, Vote, branch
 
 
 def blended(model: Model, matrix: NDArray[Any]) -> Floats:
@@ -28,13 +28,20 @@ def blended(model: Model, matrix: NDArray[Any]) -> Floats:
                 parts, answer.proportions if isinstance(answer, Vote) else answer
             )
             continue
-        values, inverse = np.unique(matrix[rows, node.test.feature], return_inverse=True)
-        taken = np.array([-1 if x != x else branch(node, x) for x in values.tolist()])[inverse]
+        taken = _children_taken(node, matrix[rows, node.test.feature])
         for index, (child, share) in enumerate(zip(node.children, _shares(node), strict=True)):
             scale = np.where(taken < 0, share, taken == index)
             if (reached := scale > 0).any():
                 pending.append((child, rows[reached], (parts * scale)[reached]))
     return mixed / len(model.trees)
+
+
+def _children_taken(split: Split, values: NDArray[Any]) -> NDArray[Any]:
+    """Each value's child, or -1 if it is missing."""
+    if isinstance(split.test, Threshold):
+        return np.where(np.isnan(values), -1, values > split.test.value)
+    distinct, inverse = np.unique(values, return_inverse=True)
+    return np.array([-1 if x != x else branch(split, x) for x in distinct.tolist()])[inverse]
 
 
 def _shares(split: Split) -> list[float]:

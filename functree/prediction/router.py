@@ -25,8 +25,9 @@ from functree.schema import Precision
 
 # How a step finds its child. The first two compare with `bound`, and say where NaN goes.
 NAN_FIRST, NAN_SECOND, LOOKED_UP = range(3)
-# Categories beyond this many are searched for, so that a table stays in proportion to its test.
-LARGEST_TABLE = 256
+# Categories beyond so many are searched for, which is slower. The first limit holds if all the
+# tables then have few enough entries, and the second keeps a table in proportion to its test.
+LARGEST_TABLES, FEW_ENTRIES = (4096, 256), 2**23
 
 STEP = np.dtype([("bound", "f8"), ("first", "u4"), ("test", "u4")], align=True)
 LOOKUP = np.dtype(
@@ -51,8 +52,10 @@ class Router(NamedTuple):
 
 def router(trees: Sequence[flat.Nodes], precision: Precision) -> Router:
     roots = np.array([0, *accumulate(len(nodes.kind) for nodes in trees)], np.int32)
-    sizes = [_table_sizes(nodes) for nodes in trees]
-    entries = sum(int(np.abs(own).sum()) for own in sizes)
+    for largest in LARGEST_TABLES:
+        sizes = [_table_sizes(nodes, largest) for nodes in trees]
+        if (entries := sum(int(np.abs(own).sum()) for own in sizes)) <= FEW_ENTRIES:
+            break
     paths = Router(
         np.empty(roots[-1], STEP),
         np.empty(sum(map(len, sizes)), LOOKUP),
@@ -74,14 +77,14 @@ def router(trees: Sequence[flat.Nodes], precision: Precision) -> Router:
     return paths
 
 
-def _table_sizes(nodes: flat.Nodes) -> Ints:
+def _table_sizes(nodes: flat.Nodes, largest: int) -> Ints:
     """The entries of each test that is looked up; negative where it is searched instead."""
     (listed,) = ((nodes.kind == flat.RANGES) | (nodes.kind == flat.CATEGORIES)).nonzero()
     if not len(listed):
         return np.empty(0, np.int32)
     counts, by_range = nodes.operand_count[listed], nodes.kind[listed] == flat.RANGES
     codes = np.where(counts, np.append(0.0, nodes.operand)[counts.cumsum()] + 1, 0)
-    by_code = ~by_range & (codes <= np.maximum(LARGEST_TABLE, 4 * counts))
+    by_code = ~by_range & (codes <= np.maximum(largest, 4 * counts))
     return np.where(by_code, codes + 1, -1 - np.where(by_range, counts, 2 * counts)).astype(
         np.int32
     )

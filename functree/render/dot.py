@@ -12,6 +12,7 @@ from functree.render.colours import class_colour
 from functree.render.outline import Entry, outline, shown_trees
 from functree.render.shown import Text
 from functree.render.summary import omission, summary
+from functree.runtime.collector import collector_paused
 
 STYLE = (
     'graph [fontname="Helvetica", labelloc=t, ordering=out]',
@@ -20,6 +21,7 @@ STYLE = (
 )
 
 
+@collector_paused()
 def to_dot(
     model: Model,
     *,

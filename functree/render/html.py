@@ -23,6 +23,7 @@ from functree.render.shown import Page
 from functree.render.summary import details, headline, omission
 from functree.render.svg import NAMESPACE, to_svg
 from functree.render.text import to_text
+from functree.runtime.collector import collector_paused
 from functree.schema import Feature
 
 SCRIPTS = ("page_cards.js", "page_layout.js", "page_view.js", "page_panel.js", "page_print.js")
@@ -32,6 +33,7 @@ SMALL_LEAVES, CATEGORIES_IF_SMALL = 32, 30
 NOTEBOOK_LEAVES = 1_000
 
 
+@collector_paused()
 def to_html(
     model: Model,
     *,

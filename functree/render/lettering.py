@@ -24,6 +24,7 @@ _KNOWN = re.compile("[ -ſΆ-ώЀ-џ…·ぁ-ヺ一-鿿가-힣]*")
 _WORDS = re.compile(r"[^ _]*[ _]+|[^ _]+")
 
 
+@lru_cache(4096)
 def text_width(text: str, size: float, bold: bool = False) -> float:
     return sum(map(_ems, text)) * size * (_BOLD if bold else 1)
 
@@ -48,7 +49,8 @@ def _ems(letter: str) -> float:
     return 0.84 if is_bounded(letter) and not letter.isalpha() else 0.72
 
 
-def wrapped(text: str, size: float, bold: bool, room: float) -> list[str]:
+@lru_cache(4096)  # a large tree says the same few things on many cards
+def wrapped(text: str, size: float, bold: bool, room: float) -> tuple[str, ...]:
     """Lines that fit, broken after a space or an underscore where there is one."""
     lines, used = [""], 0.0
     for word in _WORDS.findall(text):
@@ -58,4 +60,4 @@ def wrapped(text: str, size: float, bold: bool, room: float) -> list[str]:
                 used = 0.0
             lines[-1] += piece
             used += text_width(piece, size, bold)
-    return [line.strip() for line in lines if line.strip()]
+    return tuple(line.strip() for line in lines if line.strip())

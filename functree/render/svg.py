@@ -15,6 +15,7 @@ from functree.render.lettering import is_bounded, text_width, wrapped
 from functree.render.outline import Entry, outline, shown_trees
 from functree.render.shown import Svg
 from functree.render.summary import details, headline, omission, summary
+from functree.runtime.collector import collector_paused
 
 NAMESPACE = ' xmlns="http://www.w3.org/2000/svg"'
 INK, FAINT, RULE = "#1b2230", "#566072", "#c9cfd9"
@@ -52,6 +53,7 @@ class Block(NamedTuple):
     shapes: list[str]
 
 
+@collector_paused()
 def to_svg(
     model: Model,
     *,

@@ -154,6 +154,7 @@ class _Moves:
             space.start[index] = home | sum(
                 1 << c for c in members(others) if self.prices[index][c] < 1e300
             )
+        self.by_price = [np.argsort(own, kind="stable").tolist() for own in self.prices.values()]
 
     def distance(self, point: Box | None) -> float:
         if point is None:
@@ -177,7 +178,10 @@ class _Moves:
 
     def cheapest(self, space: Space, box: Box) -> Box:
         masks = ((v, box.get(v, every)) for v, every in space.start.items())
-        return {v: 1 << min(members(mask), key=self.prices[v].__getitem__) for v, mask in masks}
+        return {variable: self._cheapest_cell(variable, mask) for variable, mask in masks}
+
+    def _cheapest_cell(self, variable: int, mask: int) -> int:
+        return next(1 << cell for cell in self.by_price[variable] if mask >> cell & 1)
 
     def row(self, point: Box) -> Row:
         values = [self.values[variable][lowest(cell)] for variable, cell in point.items()]
