@@ -10,26 +10,27 @@ import dask
 import dask.dataframe
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from attrs import evolve
 
 from functree.cluster.partitions import each_partition, with_columns
 from functree.cluster.scoring import tallied
 from functree.cluster.survey import surveyed
-from functree.data.dataset import Dataset, encoded
+from functree.data.dataset import Dataset, encoded, read_only
 from functree.data.inputs import weighed_matrix
 from functree.data.notices import notice
 from functree.data.training import TrainingData
 from functree.edit.refitting import with_tallies
 from functree.errors import FunctreeError, Option
 from functree.learn.fit import Learner, model_from
-from functree.learn.forest import Forest
+from functree.learn.forest import Forest, forest_tree
 from functree.learn.options import recipe
-from functree.learn.rows import all_rows
+from functree.learn.rows import Rows, all_rows
 from functree.model import Model, trusted_model
 from functree.schema import Precision, Schema
 
 # While a part is shuffled, ranked and grown from, each cell is held several times over.
-_BYTES_A_CELL, _BYTES_A_ROW = 64, 400
+_COPIES_OF_A_CELL, _BYTES_A_ROW = 6, 200
 _MEMORY_WITHOUT_A_CLUSTER = 2**31
 _IDLE_WORKER = 450 * 10**6  # bytes, with pandas and the kernels loaded
 
@@ -87,11 +88,12 @@ def _rows_in_a_part(schema: Schema) -> int:
 
         workers = get_client().scheduler_info(n_workers=-1)["workers"].values()
         memory = min(
-            max(limit - _IDLE_WORKER, limit // 10) // worker["nthreads"]
+            max(limit * 9 // 10 - _IDLE_WORKER, limit // 10) // worker["nthreads"]
             for worker in workers
             if (limit := worker["memory_limit"])
         )
-    return max(memory // (_BYTES_A_CELL * len(schema.features) + _BYTES_A_ROW), 1)
+    cells = _COPIES_OF_A_CELL * np.dtype(schema.precision).itemsize * len(schema.features)
+    return max(memory // (cells + _BYTES_A_ROW), 1)
 
 
 def _drawn(
@@ -119,13 +121,20 @@ def _or_else(rows: Any, empty: Any) -> Any:
     return empty if rows is None else rows
 
 
-def _grown(rows: Any, number: int, schema: Schema, learner: Any, parts: int) -> tuple[Model, int]:
+def _grown(part: Any, number: int, schema: Schema, learner: Any, parts: int) -> tuple[Model, int]:
     """A part's share of the forest, or another learner's model."""
+    pa.default_memory_pool().release_unused()  # the shuffle's copies, which Arrow would keep
+    data = _dataset(schema, part)
+    rows = all_rows(data)
+    order = np.argsort(part["place"].to_numpy()[rows.indices])  # a shuffle delivers them anyhow
+    rows = Rows(read_only(rows.entries[order]))
     if isinstance(learner, Forest):
         trees, seed = len(range(number, learner.trees, parts)), learner.seed * parts + number
         learner = evolve(learner, trees=trees, seed=seed % 2**62, out_of_bag=False)
-    data = _dataset(schema, rows.sort_values("place"))  # a shuffle delivers rows in any order
-    return model_from(data, all_rows(data), learner, 1), len(data)
+        if trees == 1 and parts > 1:  # the part is its sample, of which a bootstrap would lose some
+            tree = forest_tree(data, rows.averaging_one()._replace(seed=learner.seed), learner)
+            return trusted_model(schema, (tree,)), len(data)
+    return model_from(data, rows, learner, 1), len(data)
 
 
 def _dataset(schema: Schema, rows: Any) -> Dataset:

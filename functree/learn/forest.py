@@ -125,14 +125,17 @@ def _member(shared: Shared, number: int) -> tuple[Tree, int, Bits]:
     random, classes = np.random.default_rng([forest.seed, number]), len(data.schema.classes)
     weights = shared.sampler.weights(rows, random)
     sample = rows.weighing(weights)._replace(seed=int(random.integers(2**63)))
-    nodes = packing.flatten(
-        trained_tree(data, sample, forest.learner, 1, _feature_count(forest, data)), classes
-    )
+    nodes = packing.flatten(forest_tree(data, sample, forest), classes)
     return (
         packing.assemble(nodes, classes),
         len(nodes.kind),
         np.packbits(weights == 0, bitorder="little"),
     )
+
+
+def forest_tree(data: Dataset, sample: Rows, forest: Forest) -> Tree:
+    """The tree of one sample, whose seed picks the features at each node."""
+    return trained_tree(data, sample, forest.learner, 1, _feature_count(forest, data))
 
 
 def _whole_units(left_out: Bits, units: Codes) -> Bits:

@@ -32,10 +32,11 @@ FRAME, HELD_OUT = table(6000, 0), table(3000, 1)
 ROWS = dd.from_pandas(FRAME, npartitions=6)
 
 
-def test_a_forest_has_the_whole_tables_schema_statistics_and_score():
-    learner = ft.Forest(ft.CART(min_samples_leaf=10), trees=9)
+@pytest.mark.parametrize("trees", [9, 3])  # several to a part, and one
+def test_a_forest_has_the_whole_tables_schema_statistics_and_score(trees):
+    learner = ft.Forest(ft.CART(min_samples_leaf=10), trees=trees)
     found, whole = (ft.fit(X, "y", learner, weights="w") for X in (ROWS, FRAME))
-    assert (found.schema, found.learner, len(found.trees)) == (whole.schema, whole.learner, 9)
+    assert (found.schema, found.learner, len(found.trees)) == (whole.schema, whole.learner, trees)
     assert {tree.stats.weight for tree in found.trees} == {FRAME.w.sum()}
     assert ft.refit(found, FRAME, weights="w") == found
     assert ft.evaluate(found, HELD_OUT).accuracy > ft.evaluate(whole, HELD_OUT).accuracy - 0.01

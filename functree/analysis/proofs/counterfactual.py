@@ -154,7 +154,9 @@ class _Moves:
             space.start[index] = home | sum(
                 1 << c for c in members(others) if self.prices[index][c] < 1e300
             )
-        self.by_price = [np.argsort(own, kind="stable").tolist() for own in self.prices.values()]
+        self.by_price: list[list[int]] = [
+            np.argsort(own, kind="stable").tolist() for own in self.prices.values()
+        ]
 
     def distance(self, point: Box | None) -> float:
         if point is None:
