@@ -1,6 +1,7 @@
 PYTHON ?= python3
 SOAK ?= 100
 BIN := .venv/bin
+SOAKING = FUNCTREE_SOAK=$(SOAK) NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/build/soak OMP_NUM_THREADS=1
 
 .PHONY: demo test lint soak mutants bench bench-quick clean
 
@@ -8,6 +9,7 @@ demo: .venv/verify.installed  ## fit the penguins to a tree and a budget, write 
 	$(BIN)/python examples/demo.py
 
 test: .venv/dev.installed
+	$(BIN)/python -m compileall -q functree exporters
 	$(BIN)/python -m tests.warm
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
 
@@ -18,8 +20,8 @@ lint: .venv/dev.installed
 	$(BIN)/lint-imports
 
 soak: .venv/dev.installed  ## every property at SOAK times the examples, with bounds checks and dirty memory
-	FUNCTREE_SOAK=$(SOAK) MALLOC_PERTURB_=1 NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/build/soak \
-		$(BIN)/pytest -q -n auto --dist worksteal -m hypothesis
+	$(SOAKING) $(BIN)/python -m tests.warm
+	$(SOAKING) MALLOC_PERTURB_=1 $(BIN)/pytest -q -n auto --dist worksteal -m hypothesis
 
 mutants: .venv/dev.installed  ## plant bugs one at a time, and see the tests catch each
 	$(BIN)/python -m tests.mutants
