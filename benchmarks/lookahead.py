@@ -7,11 +7,11 @@ import os
 import time
 
 import numpy as np
-import pandas as pd
 
 import functree as ft
 from benchmarks import tables
-from tests.support import reference_path, reference_set
+from benchmarks.budget_tables import budget_frame
+from tests.support import reference_set
 
 CLASSIFICATION = ("letter", "adult", "pendigits", "spambase")
 REGRESSION = ("calhousing", "kin8nm")
@@ -27,7 +27,7 @@ def each_table(names):
         if name in ("letter", "adult"):
             X, y = reference_set(name)
         else:
-            frame = pd.read_csv(reference_path(f"../budget/{name}.csv"))
+            frame = budget_frame(name)
             X, y = frame.iloc[:, :-1], frame.iloc[:, -1]
         y = y.to_numpy() if name in REGRESSION else np.unique(y, return_inverse=True)[1]
         yield name, X, y, np.arange(len(y)) % 4 == 0

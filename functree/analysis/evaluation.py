@@ -18,7 +18,7 @@ from functree.analysis.scores import (
     rare_classes,
 )
 from functree.arrays.flat import Floats
-from functree.data.inputs import labelled_matrix
+from functree.data.labelled import labelled_matrix
 from functree.errors import FunctreeError
 from functree.history import Validation
 from functree.model import Model

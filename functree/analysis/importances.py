@@ -9,7 +9,7 @@ import numpy as np
 from functree.arrays import flat
 from functree.arrays.flat import Floats
 from functree.combine import Sum
-from functree.data.inputs import labelled_matrix
+from functree.data.labelled import labelled_matrix
 from functree.data.matching import needed_features
 from functree.errors import Option, require
 from functree.model import Model

@@ -17,7 +17,7 @@ from functree.cluster.partitions import each_partition, with_columns
 from functree.cluster.scoring import tallied
 from functree.cluster.survey import surveyed
 from functree.data.dataset import Dataset, encoded, read_only
-from functree.data.inputs import weighed_matrix
+from functree.data.labelled import weighed_matrix
 from functree.data.notices import notice
 from functree.data.training import TrainingData
 from functree.edit.refitting import with_tallies

@@ -12,7 +12,7 @@ import pandas as pd
 from functree.analysis.evaluation import Exam, scores
 from functree.analysis.scores import Evaluation
 from functree.cluster.partitions import each_partition, reduced, with_columns
-from functree.data.inputs import labelled_matrix
+from functree.data.labelled import labelled_matrix
 from functree.edit.refitting import leaf_tallies
 from functree.edit.tallies import Tally, merged
 from functree.errors import FunctreeError

@@ -18,12 +18,10 @@ from numpy.typing import NDArray
 from functree.data.columns import Coded, Column, Dates, Numbers, Typed, Written, cell_at
 from functree.data.dates import date_numbers, date_scale, number_date
 from functree.data.forms import as_typed
-from functree.data.frames import as_column
 from functree.data.matching import column_names, needed_features, require_width, row_values
 from functree.data.notices import notice, plural
 from functree.data.remembering import as_trained
-from functree.data.table import Table, as_table, frame_matrix, is_name, number_matrix, stacked
-from functree.data.targets import labelled_rows, regression_values, require_length, weights_of
+from functree.data.table import Table, as_table, frame_matrix, number_matrix, stacked
 from functree.data.values import amount, clock, label, look_up, measure, plain, ticks, units
 from functree.errors import FunctreeError
 from functree.model import Model
@@ -37,24 +35,24 @@ Floats: TypeAlias = NDArray[np.float64]
 
 def input_matrix(reader: Reader, X: Any) -> NDArray[Any]:
     """Any table as numbers, category codes and dates' numbers, with NaN for missing and unseen."""
-    schema = _schema(reader)
+    schema = schema_of(reader)
     if not schema.has_categories:
         if (matrix := number_matrix(X)) is not None:
             require_width(schema, matrix.shape[1], "X has {} columns")
             return matrix
         if (frame := frame_matrix(X)) is not None and frame[0] == schema.names:
             return frame[1]
-    matrix, unseen = table_matrix(reader, as_table(X, _needed_names(reader)))
+    matrix, unseen = table_matrix(reader, as_table(X, needed_names(reader)))
     report_unseen(unseen)
     return matrix
 
 
-def _schema(reader: Reader) -> Schema:
+def schema_of(reader: Reader) -> Schema:
     return reader.schema if isinstance(reader, Model) else reader
 
 
-def _needed_names(reader: Reader) -> tuple[str, ...]:
-    schema = _schema(reader)
+def needed_names(reader: Reader) -> tuple[str, ...]:
+    schema = schema_of(reader)
     needed = tuple(compress(schema.names, needed_features(reader))) if schema.named else ()
     return needed or schema.names
 
@@ -62,7 +60,7 @@ def _needed_names(reader: Reader) -> tuple[str, ...]:
 def table_matrix(reader: Reader, table: Table) -> tuple[NDArray[Any], Unseen]:
     """The input matrix, and the unseen categories that were met."""
     unseen: Unseen = Counter()
-    features = _schema(reader).features
+    features = schema_of(reader).features
     if not table.columns:
         return np.empty((0, len(features))), unseen
     numbers = []
@@ -70,7 +68,7 @@ def table_matrix(reader: Reader, table: Table) -> tuple[NDArray[Any], Unseen]:
         if cells is None:
             numbers.append(np.broadcast_to(np.float32("nan"), len(table)))
         elif feature.kind == "category":
-            codes, strange = _category_codes(feature, cells)
+            codes, strange = category_codes(feature, cells)
             numbers.append(codes)
             unseen.update({(feature.name, x): n for x, n in strange.counts().items()})
         else:
@@ -86,7 +84,7 @@ def table_row(reader: Reader, table: Table, index: int) -> list[Any]:
 
 
 def _feature_cells(reader: Reader, table: Table) -> list[Typed | None]:
-    schema = _schema(reader)
+    schema = schema_of(reader)
     names = column_names(schema, needed_features(reader), table)
     columns = as_trained(schema, table, dict(zip(schema.names, names, strict=True)))
     cells = [_read_as(f, columns.get(f.name), table.from_file) for f in schema.features]
@@ -112,7 +110,7 @@ def _read_as(feature: Feature, column: Column | None, from_file: bool) -> Typed 
     return column.read_as(feature) if isinstance(column, Written) else column
 
 
-def _category_codes(feature: Feature, column: Typed) -> tuple[NDArray[np.float32], Coded]:
+def category_codes(feature: Feature, column: Typed) -> tuple[NDArray[np.float32], Coded]:
     """Each row's code, and the column of just those values that are taken for missing."""
     cells = column.moments() if isinstance(column, Dates) else column.coded()
     known, unseen = feature.codes, feature.unseen_code
@@ -206,66 +204,3 @@ def user_value(feature: Feature, x: float) -> Label | dt.date | None:
     if feature.kind == "category":
         return (feature.categories + feature.pooled[:1])[int(x)]
     return number_date(feature, float(x)) if feature.kind == "date" else float(x)
-
-
-def labelled_matrix(
-    reader: Reader, X: Any, y: Any = None
-) -> tuple[NDArray[Any], Floats, tuple[Label, ...]]:
-    """The input matrix, each row's class index or value, and the labels that the model lacks.
-
-    `y` is the values, a column's name, or None for the model's target. Labels that the model
-    lacks are numbered after its classes. Rows with no target are left out, with a notice.
-    """
-    matrix, targets, _, extra = weighed_matrix(reader, X, y)
-    return matrix, targets, extra
-
-
-def weighed_matrix(
-    reader: Reader, X: Any, y: Any = None, weights: Any = None
-) -> tuple[NDArray[Any], Floats, Floats, tuple[Label, ...]]:
-    """The same, with each row's weight after its target. `weights` is values, a name or None."""
-    schema = _schema(reader)
-    name, y = schema.target, schema.target if y is None else y
-    if names := [str(given) for given in (y, weights) if is_name(given)]:
-        table = as_table(X, (*_needed_names(reader), *names))
-        taken = [table.find(given) for given in (y, weights) if is_name(given)]
-        if is_name(weights):
-            weights = table.columns[taken[-1]]
-        if is_name(y):
-            name, y = taken[0], as_trained(schema, table, {name: taken[0]})[name]
-        X = table.drop(*set(taken).difference(schema.names))
-        X = X if X.columns else table
-    matrix = input_matrix(reader, X)
-    column = require_length("y", as_column(name, y), len(matrix))
-    if not len(matrix):
-        raise FunctreeError("the table has no rows to score")
-    targets, extra = (
-        _class_indices(schema, name, column)
-        if schema.classes
-        else (regression_values(name, column), ())
-    )
-    if weights is None:
-        weights = np.ones(len(matrix))
-    else:
-        weights = weights_of(require_length("weights", as_column("weights", weights), len(matrix)))
-    if (kept := labelled_rows(name, targets)) is not None:
-        matrix, targets, weights = matrix[kept], targets[kept], weights[kept]
-    return matrix, targets, weights, extra
-
-
-def _class_indices(schema: Schema, name: str, column: Column) -> tuple[Floats, tuple[Label, ...]]:
-    known = Feature(name, "category", schema.classes)
-    cells = column.read_as(known) if isinstance(column, Written) else column
-    codes, strange = _category_codes(known, cells)
-    if not (extra := sorted(strange.counts(), key=lambda x: (isinstance(x, str), x))):
-        return codes.astype(np.float64), ()
-    if np.isnan(codes).all():
-        own, given = (
-            ", ".join(map(repr, x[:8])) + ", ..." * (len(x) > 8) for x in (schema.classes, extra)
-        )
-        raise FunctreeError(
-            f"the labels in {name!r} are {given}, but the model's classes are {own}: "
-            "spell them as the model does"
-        )
-    indices = {x: index for index, x in enumerate(extra, len(schema.classes))}
-    return np.fmax(codes, strange.recoded(indices, np.float64)), tuple(extra)

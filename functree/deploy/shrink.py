@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from functree.combine import Single
-from functree.data.inputs import input_matrix, labelled_matrix
+from functree.data.inputs import input_matrix
+from functree.data.labelled import labelled_matrix
 from functree.data.notices import notice
 from functree.data.table import as_table
 from functree.deploy import shrink_report

@@ -13,7 +13,7 @@ from functree.analysis.where import class_index
 from functree.arrays.flat import Floats
 from functree.checks.combine import check_decision
 from functree.combine import Costs, Cutoff, Decision
-from functree.data.inputs import labelled_matrix
+from functree.data.labelled import labelled_matrix
 from functree.edit.by_hand import by_class
 from functree.errors import FunctreeError, Option, require
 from functree.model import Model, trusted_model

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from functree.arrays import flat, packing
 from functree.arrays.flat import Floats
 from functree.combine import Sum, Votes
-from functree.data.inputs import weighed_matrix
+from functree.data.labelled import weighed_matrix
 from functree.data.notices import notice
 from functree.edit.tallies import Tally, gathered, leaf_tally
 from functree.errors import FunctreeError, Option, require

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from functree.arrays import flat
 from functree.arrays.flat import Floats
 from functree.data.dataset import read_only
+from functree.learn.grown import voting
 from functree.learn.held_out import leaves_reached
 from functree.learn.problem import Problem
 from functree.learn.rows import Rows
 from functree.learn.smoothing_kernels import HeldOut, Lineage, mix_shares, tally_losses
-from functree.learn.steps import voting
 
 # Every class gets some of every node, unless that makes more proportions than this. Then those
 # up to the first floor that is high enough are left out.

@@ -2,44 +2,27 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from functree import limits
 from functree.arrays import flat, packing
-from functree.arrays.flat import Floats
 from functree.data.dataset import read_only
-from functree.errors import FunctreeError
-from functree.learn.class_weights import rows_behind
+from functree.learn.buffers import resumed, scratch_for
+from functree.learn.grown import Grown, nodes_of
 from functree.learn.kernels import records
 from functree.learn.kernels.best_first import put_in_preorder, rounded_gain
 from functree.learn.kernels.binary_columns import tally_binary
 from functree.learn.kernels.categories import score_groups
 from functree.learn.kernels.few_values import tally_few_values
 from functree.learn.kernels.fused_growth import grow_nodes
-from functree.learn.kernels.midpoints import midpoints
-from functree.learn.kernels.records import NEVER, Growth, Scratch
-from functree.learn.kernels.tally import BLOCK_SIZE, PASS_CELLS, TILE_WORDS
-from functree.learn.learners import C45
+from functree.learn.kernels.records import Growth
 from functree.learn.problem import Problem
 from functree.learn.rows import Rows
 from functree.runtime.compiled import link
-from functree.runtime.sorting import COUNTS
-from functree.runtime.threads import abandonment, thread_map
+from functree.runtime.threads import thread_map
 from functree.tree import Fork, Leaf, Stats, Tree
-
-
-class Grown(NamedTuple):
-    """A kernel's job as it ended, and the parts of its buffers that it filled."""
-
-    job: Any
-    frames: NDArray[Any]
-    nodes: NDArray[Any]
-    shares: NDArray[Any]
-    operands: NDArray[Any]
-    arena: NDArray[Any]
 
 
 def remaining_steps(problem: Problem, rows: Rows) -> Tree:
@@ -50,7 +33,7 @@ def remaining_steps(problem: Problem, rows: Rows) -> Tree:
 def remaining_nodes(problem: Problem, rows: Rows, features: range | None = None) -> flat.Nodes:
     """The same as arrays, with tests on every feature or only on `features`."""
     features = range(len(problem.source.columns)) if features is None else features
-    return _nodes(problem, _grown(problem, rows, features, one_node=False))
+    return nodes_of(problem, _grown(problem, rows, features, one_node=False))
 
 
 def one_step(problem: Problem, rows: Rows, threads: int) -> Tree | Fork[Rows | Leaf]:
@@ -77,7 +60,7 @@ def searched(problem: Problem, rows: Rows, features: range, threads: int = 1) ->
 
 def outcome(problem: Problem, grown: Grown) -> Tree | Fork[Rows | Leaf]:
     """A searched node as the value that `unfold` takes."""
-    head = packing.first_head(_nodes(problem, grown), len(problem.data.schema.classes))
+    head = packing.first_head(nodes_of(problem, grown), len(problem.data.schema.classes))
     if isinstance(head, Leaf):
         return head
     test, _, default, stats = head
@@ -133,137 +116,3 @@ def _grown(problem: Problem, rows: Rows, features: range, one_node: bool) -> Gro
         work = np.empty((2, len(nodes)), np.int32)
         operands = operands[: put_in_preorder(growth, nodes, shares, operands, *work)]
     return Grown(job, growth.frames[: job["frames"]], nodes, shares, operands, growth.arena)
-
-
-def resumed(status: int, job: Any, growth: Growth) -> Growth:
-    """The buffers to go on with after a kernel has stopped short."""
-    if status == records.CRITERION_FAILED:
-        raise FunctreeError(
-            "the custom criterion raised an error or gave no finite number; "
-            "it must allow for classes of weight 0"
-        )
-    limits.require_at_most(job["nodes"], limits.NODES, "nodes")
-    limits.require_at_most(job["shares"], limits.TABLE_CELLS // 4, "class proportions")
-    limits.require_at_most(job["operands"], limits.TABLE_CELLS // 4, "categories in tests")
-    limits.require_at_most(job["arena"], limits.ROWS, "shares of rows with missing values")
-    needs = (
-        max(job["frames"], job["parked"]) + job["branches"] + 3,
-        job["nodes"] + 1,
-        job["shares"] + job["classes"],
-        job["operands"] + job["branches"],
-        job["forks"] + 1,
-        job["arena"],
-    )
-    return Growth(*map(_enlarged, growth, needs))
-
-
-def _enlarged(buffer: NDArray[Any], need: int) -> NDArray[Any]:
-    size = buffer.shape[-1]
-    if need <= size:
-        return buffer
-    larger = np.empty((*buffer.shape[:-1], max(need, 2 * size)), buffer.dtype)
-    larger.view(np.uint8)[..., : size * buffer.itemsize] = buffer.view(np.uint8)
-    return larger
-
-
-def scratch_for(problem: Problem, rows: int) -> Scratch:
-    width, classes = len(problem.source.columns), len(problem.data.schema.classes)
-    groups = min(problem.most_branches, rows) + 2
-    slots = 64 + max(records.RUN_SLOTS, 2 * groups + 64) + 1
-    cells = PASS_CELLS + slots * max(classes, records.MOMENTS)
-    limits.require_at_most(cells, limits.TABLE_CELLS, "pairs of a category and a class")
-    table = np.empty(cells + 8)  # to start on a cache line, which no slot then straddles
-    return Scratch(
-        table=table[-table.__array_interface__["data"][0] // 8 % 8 :],
-        sides=np.empty(PASS_CELLS + 2 * slots),
-        tops=np.empty(PASS_CELLS // 2 + slots, np.uint32),
-        opened=np.empty(PASS_CELLS // 2 + slots, np.uint8),
-        order=np.empty((2, rows + COUNTS), np.uint64),
-        plans=np.empty(width, records.PLAN),
-        spare_plans=np.empty(width, records.PLAN),
-        features=np.empty(width, np.int32),
-        constant_at=np.full(width, NEVER, np.int32),
-        channel=np.empty(classes, np.uint32),
-        members=np.empty(problem.all_categories + width, np.int32),
-        branches=np.empty(2 * problem.most_branches + 2),
-        child_of=np.empty(problem.most_branches + 1, np.int32),
-        places=np.empty(problem.most_branches + 1, np.int32),
-        blocks=np.empty(width * BLOCK_SIZE, np.int32),
-        seen=np.zeros(len(problem.data) * int(problem.job["by_ratio"][0]) + 1, np.uint8),
-        floats=np.empty(PASS_CELLS),
-        words=np.empty(TILE_WORDS + classes, np.uint32),
-        abandoned=np.frombuffer(abandonment(), np.uint8),
-    )
-
-
-def _nodes(problem: Problem, grown: Grown) -> flat.Nodes:
-    """The kernel's records as a tree's arrays, with values in place of ranks."""
-    nodes = grown.nodes
-    kind, feature = nodes["kind"].copy(), nodes["feature"].copy()
-    threshold, (cuts,) = np.zeros(len(nodes)), (kind == flat.THRESHOLD).nonzero()
-    threshold[cuts] = _thresholds(
-        problem, feature[cuts], nodes["below"][cuts], nodes["above"][cuts]
-    )
-    operand, operand_count = grown.operands["value"].copy(), nodes["operand_count"].copy()
-    if problem.cuts and (ranges := kind == flat.RANGES).any():
-        operand[ranges.repeat(operand_count)] = np.concatenate(
-            [problem.cuts[f] for f in feature[ranges].tolist()]
-        )
-    impurity, answer = nodes["impurity"].copy(), nodes["answer"].copy()
-    monotone, classes = grown.job["monotone"], grown.job["classes"]
-    if monotone and not classes:
-        answer = nodes["held"].copy()
-    if problem.scale != 1:
-        with np.errstate(over="ignore"):
-            impurity = np.nan_to_num(impurity / problem.scale / problem.scale)
-        answer /= problem.scale
-    found = flat.Nodes(
-        kind,
-        nodes["arity"].copy(),
-        feature,
-        nodes["default"].copy(),
-        threshold,
-        weight := nodes["weight"].copy(),
-        impurity,
-        answer,
-        nodes["share_count"].copy(),
-        operand_count,
-        weight,
-        np.zeros(len(nodes), np.int32),
-        grown.shares["index"].copy(),
-        grown.shares["value"].copy(),
-        operand,
-        grown.operands["index"].copy(),
-    )
-    found = with_rows(problem, found)
-    return voting(found, nodes["held"]) if monotone and classes else found
-
-
-def with_rows(problem: Problem, nodes: flat.Nodes) -> flat.Nodes:
-    """The nodes with the rows behind their weights, which class weights set apart."""
-    if problem.learner.class_weight is None:
-        return nodes._replace(rows=nodes.weight)
-    return nodes._replace(rows=rows_behind(nodes, 1 / problem.source.unscale))
-
-
-def voting(nodes: flat.Nodes, second: Floats) -> flat.Nodes:
-    """The nodes with these shares for the second of two classes."""
-    both = np.column_stack([1 - second, second])  # so that the first's are in order too
-    owner, label = both.nonzero()
-    return nodes._replace(
-        answer=(second > 0.5).astype(np.float64),
-        share_count=np.bincount(owner).astype(np.int32),
-        share_class=label.astype(np.int32),
-        share=both[owner, label],
-    )
-
-
-def _thresholds(problem: Problem, features: Any, below: Any, above: Any) -> Floats:
-    values, thresholds = problem.data.values, np.empty(len(features))
-    lows, highs = (values[rows, features].astype(np.float64) for rows in (below, above))
-    midpoints(lows, highs, problem.data.schema.precision == "float32", thresholds)
-    if isinstance(problem.learner, C45):  # its thresholds are values that occur in training
-        for feature in set(features.tolist()):
-            own, seen = features == feature, problem.sorted_values(feature)
-            thresholds[own] = seen[seen.searchsorted(thresholds[own], "right") - 1]
-    return thresholds

@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import functree as ft
-from functree.data.inputs import input_matrix, input_row, labelled_matrix, user_value
+from functree.data.inputs import input_matrix, input_row, user_value
+from functree.data.labelled import labelled_matrix
 from functree.testing import models, rows
 
 SCHEMA = ft.Schema(

@@ -8,11 +8,12 @@ import numpy as np
 
 from functree.arrays import flat
 from functree.errors import FunctreeError
+from functree.learn.buffers import resumed, scratch_for
+from functree.learn.grown import with_rows
 from functree.learn.kernels import records
 from functree.learn.kernels.error_pruning import prune_by_error
 from functree.learn.problem import Problem
 from functree.learn.pruning.subtrees import cut, leaf_totals
-from functree.learn.steps import resumed, scratch_for, with_rows
 from functree.prediction.router import router
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from functree.arrays import flat
 from functree.arrays.flat import Floats
 from functree.combine import Decision, miss_costs
-from functree.data.inputs import labelled_matrix
+from functree.data.labelled import labelled_matrix
 from functree.errors import FunctreeError
 from functree.learn.kernels.records import TIE
 from functree.learn.learners import CostComplexity, ReducedError
