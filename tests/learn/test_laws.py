@@ -140,6 +140,8 @@ def test_best_split(criterion, data):
     table = data.draw(testing.tables(task=task, weights=data.draw(WEIGHTS), max_rows=40))
     dataset, min_leaf = encoded(table), data.draw(st.sampled_from([0, 0, 2, 5]))
     tree = table.fit(ft.CART(criterion=criterion, min_samples_leaf=min_leaf)).tree
+    if min_leaf and table.weights and (mean := dataset.weights[dataset.weights > 0].mean()) < 1:
+        dataset = evolve(dataset, weights=dataset.weights / mean)  # as specs/cart.md says
     for node, rows, _ in oracle.nodes_with_rows(dataset, tree):
         best = oracle.best_split(dataset, rows, criterion, min_leaf)
         assert (best is None) == isinstance(node, ft.Leaf)
