@@ -6,6 +6,7 @@ from unittest import mock
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from hypothesis import given
 from onnx.reference import ReferenceEvaluator
@@ -138,3 +139,15 @@ def test_the_serving_example(tmp_path):
     printed = subprocess.check_output([sys.executable, example], cwd=tmp_path, text=True)
     assert printed.splitlines()[0].startswith("Gentoo")
     assert f"agrees with the model on all {len(ft.read_table(PENGUINS))} penguins" in printed
+
+
+@pytest.mark.parametrize("trees", [1, 7, 60])
+def test_whole_amounts_with_every_bit_set_add_up_exactly(trees, tmp_path):
+    low, high = (ft.Leaf(ft.Stats(1, 0, float(amount))) for amount in (2**25 - 1, 2**30 - 1))
+    split = ft.Split(ft.Threshold(0, 0.5), [low, high], 0, ft.Stats(2, 0, 0.0))
+    schema = ft.Schema([ft.Feature("x")], precision="float64")
+    model = ft.Model(schema, [split] * trees, ft.Sum((0.0,), "identity", "whole"))
+    ft.export(model, path := tmp_path / "sum.onnx")
+    session = onnxruntime.InferenceSession(path)
+    found = session.run(None, ft.onnx_inputs(model, [[0.0], [1.0]]))[0]
+    assert found.ravel().tolist() == [trees * (2**25 - 1), trees * (2**30 - 1)]
