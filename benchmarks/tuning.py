@@ -50,9 +50,8 @@ def run(quick):
     )
     for rows, classes in sizes:
         X, y = tables.continuous(rows, 20, classes)
-        (auto, _), (full, _) = race(
-            *(partial(ft.fit, X, y, one, threads=2) for one in (ft.Auto(), ft.CART())), budget=0.3
-        )
+        fit = partial(ft.fit, X, y, task="classification" if classes else "regression", threads=2)
+        (auto, _), (full, _) = race(partial(fit, ft.Auto()), partial(fit, ft.CART()), budget=0.3)
         name = (
             f"{rows:,} x 20"
             + ", regression" * (not classes)
