@@ -62,7 +62,8 @@ def ensemble(
 ) -> tuple[Skeleton, list[Questions], Sum]:
     trees, modes = given.array("nodes_treeids"), given.get("nodes_modes")
     limits.require_at_most(len(trees), limits.NODES, "nodes")
-    keys = trees << 32 | given.array("nodes_nodeids")
+    numbers = given.array("nodes_nodeids")
+    keys = trees << 32 | numbers
     order = keys.argsort(kind="stable")
 
     def found(tree: Index, node: Index) -> Index:
@@ -72,8 +73,13 @@ def ensemble(
 
     codes = {mode: code for code, mode in enumerate(_MODES)}
     holds = np.array(list(_MODES.values()))[np.array([codes[mode] for mode in modes], np.intp)]
-    sides = [found(trees, given.array(f"nodes_{side}nodeids")) for side in ("true", "false")]
-    children = np.where(holds.any(axis=1, keepdims=True), np.column_stack(sides), -1)
+    named = np.column_stack([given.array(f"nodes_{side}nodeids") for side in ("true", "false")])
+    is_split, sides = holds.any(axis=1, keepdims=True), found(trees[:, None], named)
+    # onnxruntime cuts a number to 32 bits, and may then go round in a circle for ever.
+    is_lost = is_split & ((numbers[sides] != named) | (trees[sides] != trees[:, None]))
+    if is_lost.any() or ((trees | numbers) >> 31).any():
+        raise FunctreeError("a split names a child that its tree lacks, or a node's id is no index")
+    children = np.where(is_split, sides, -1)
     roots = np.flatnonzero(np.diff(trees, prepend=trees[0] - 1))
     kind = "target" if classes_of(given) is None else "class"
     leaves = found(given.array(f"{kind}_treeids"), given.array(f"{kind}_nodeids"))

@@ -162,3 +162,12 @@ def test_what_cannot_be_exact_is_refused_by_name(tmp_path):
     ]:
         with pytest.raises(ft.FunctreeError, match=message):
             ft.from_onnx(graph)
+
+
+@pytest.mark.parametrize("child", [2**62, 2**32, 99, -1])
+def test_a_child_that_does_not_exist_is_refused_before_the_graph_is_run(child):
+    X = np.arange(8, dtype=np.float32)[:, None]
+    graph = skl2onnx.to_onnx(tree.DecisionTreeRegressor(max_depth=2).fit(X, X[:, 0]), X[:1])
+    next(a for a in graph.graph.node[0].attribute if a.name == "nodes_truenodeids").ints[0] = child
+    with pytest.raises(ft.FunctreeError, match="a child that its tree lacks"):
+        ft.from_onnx(graph)
