@@ -32,8 +32,9 @@ METRICS = {
 # Error says nothing of probabilities, and is noisy, so this much of the log-loss is added to it.
 # Less is added in choosing the smoothing, which would otherwise overrule small leaves' labels.
 LOG_LOSS_SHARE, SHARE_IN_SMOOTHING = 0.08, 0.015
-# In standard errors, the best of many alphas looks this much better than it is; and a tie.
-OPTIMISM, LEVEL = 1.0, 0.1
+# In standard errors, the best of many alphas looks this much better than it is.
+OPTIMISM = 1.0
+LEVEL = 0.1  # losses within this many standard errors are a tie
 # A tree is trusted to beat the base rate when its log-loss is under this much of the root's.
 CLEARLY_BETTER = 0.97
 # What size costs: standard errors for each factor of e in leaves, and rows wrong for each leaf.
